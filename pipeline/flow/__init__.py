@@ -1,0 +1,1 @@
+"""Optical flow between two frames, and the camera's share of it."""

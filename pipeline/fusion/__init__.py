@@ -1,0 +1,1 @@
+"""The K-nearest-neighbour fusion of r and x0."""

@@ -1,0 +1,1 @@
+"""Markov random fields: Gaussian classes fitted by ICE, labels found by ICM."""

@@ -1,0 +1,62 @@
+"""The paper's Eq. 1, minimised by iterated conditional modes."""
+
+import numpy as np
+
+from kinefuse.pipeline.arrays import Field, Labels
+from kinefuse.pipeline.compiled import kernel, parallel_kernel, prange
+
+_BATCHES = 4
+
+
+def icm(costs: Field, beta: float, sweeps: int) -> Labels:
+    """Label each pixel under a Potts prior on its eight neighbours, from the likeliest labels on.
+
+    A sweep updates even rows and then odd ones, and in a row even columns and then odd ones.
+    No two pixels updated together are neighbours, so the energy never rises and the result
+    does not depend on the thread count.
+
+    Args:
+        costs: float32 (classes, H, W), the negative log-likelihood of each class.
+        beta: The cost of each neighbour with another label.
+        sweeps: How many sweeps to make.
+    """
+    _, height, width = costs.shape
+    bordered = np.full((height + 2, width + 2), 255, np.uint8)  # the border belongs to no class
+    _icm(costs, np.float32(beta), sweeps, bordered)
+    return bordered[1:-1, 1:-1].copy()
+
+
+@parallel_kernel
+def _icm(costs: Field, beta: np.float32, sweeps: int, bordered: Labels) -> None:
+    for step in range(1 + 2 * sweeps):
+        for batch in prange(_BATCHES):
+            _update_rows(costs, beta, step, np.int64(batch), bordered)
+
+
+@kernel
+def _update_rows(costs: Field, beta: np.float32, step: int, batch: int, bordered: Labels) -> None:
+    """Step 0 ignores the prior and labels every row; later steps take even and odd rows in turn."""
+    classes, height, width = costs.shape
+    least, best = np.empty(width, np.float32), np.empty(width, np.uint8)
+    weight = beta if step else np.float32(0)
+    for y in range(batch * height // _BATCHES, (batch + 1) * height // _BATCHES):
+        if step and y % 2 == step % 2:
+            continue
+        # Step 0 reads no other row, since another thread may be writing it.
+        above, row, below = bordered[y + (step == 0)], bordered[y + 1], bordered[y + 2 - (step == 0)]
+        for parity in range(2 if step else 1):
+            least[:] = 1e30
+            for k in range(classes):
+                label, cost = np.uint8(k), costs[k, y]
+                for x in range(width):
+                    alike = np.uint8(
+                        (above[x] == label) + (above[x + 1] == label) + (above[x + 2] == label)
+                        + (row[x] == label) + (row[x + 2] == label)
+                        + (below[x] == label) + (below[x + 1] == label) + (below[x + 2] == label)
+                    )  # fmt: skip
+                    energy, so_far, chosen = cost[x] - weight * np.float32(alike), least[x], best[x]
+                    least[x] = min(energy, so_far)
+                    best[x] = label if energy < so_far else chosen
+            for x in range(width):
+                new, old = best[x], row[x + 1]
+                row[x + 1] = new if (step == 0) | (x & 1 == parity) else old

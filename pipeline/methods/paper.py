@@ -1,0 +1,70 @@
+"""Jodoin and Mignotte's method as published, at the frame's own size."""
+
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from kinefuse.pipeline.arrays import Field, Labels, Picture
+from kinefuse.pipeline.filters import pixel_grid, sampled
+from kinefuse.pipeline.flow.simoncelli import pyramid, simoncelli_flow
+from kinefuse.pipeline.fusion.vote import fuse
+from kinefuse.pipeline.markov.ice import MarkovSegmenter
+from kinefuse.pipeline.motion.changes import ChangeDetector, kind_of_change
+from kinefuse.pipeline.motion.translations import Translations
+from kinefuse.pipeline.objects.sighting import Change, Segmentation, Sighting, Stages
+from kinefuse.pipeline.options import Options
+
+WINDOW = 11  # the best mean in the paper's Fig. 4
+LEAST_BRIGHTNESS_VARIANCE = 4.0  # square grey levels
+
+
+def brightness(picture: Picture) -> Picture:
+    return picture if picture.ndim == 2 else cv2.transform(picture, np.full((1, 3), 1 / 3))
+
+
+class PaperMethod:
+    def __init__(self, options: Options, allowed: Labels | None, ids: Iterator[int]) -> None:
+        self._options, self._allowed, self._next_ids = options, allowed, ids
+        self._window = WINDOW if options.window == "auto" else options.window
+        self._previous: list[Field] | None = None
+        self._changes = ChangeDetector()
+        self._start_cold()
+
+    def _start_cold(self) -> None:
+        self._brightness = MarkovSegmenter(self._options.regions, self._options.beta, LEAST_BRIGHTNESS_VARIANCE)
+        self._motion = Translations(self._options.classes, self._options.beta)
+        self._ids: dict[int, int] = {}
+
+    def step(self, picture: Picture, elapsed: float) -> Segmentation:
+        current = pyramid(brightness(picture))
+        previous, self._previous = self._previous, current
+        flow = np.zeros((2, *picture.shape[:2]), np.float32) if previous is None else simoncelli_flow(current, previous)
+        change = self._change(current, previous, flow, elapsed) if previous else None
+        if change:
+            self._start_cold()
+        regions = self._brightness.segment(current[0][None])
+        rough = self._motion.segment(flow) if previous and not change else np.zeros_like(regions)
+        labels = fuse(regions, rough, self._window, self._options.sweeps)
+        if self._allowed is not None:
+            labels &= self._allowed
+        return Segmentation(labels, self._sightings(labels, elapsed), change, lambda: Stages(regions, flow, rough))
+
+    def _change(self, current: list[Field], previous: list[Field], flow: Field, elapsed: float) -> Change | None:
+        step = max(min(flow.shape[1:]) // 30, 1)
+        x, y = (sampled(pixel_grid(*flow.shape[1:]), step, 0) - sampled(flow, step, 0))[:, None, :30000]
+        expected = cv2.remap(previous[0], x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        sudden = self._changes.is_sudden(sampled(current[0], step, 0)[None, :30000], expected, elapsed)
+        return kind_of_change(current[-1], previous[-1]) if sudden else None
+
+    def _sightings(self, labels: Labels, elapsed: float) -> list[Sighting]:
+        """Here an object is a motion class, for as long as it has pixels."""
+        height, width = labels.shape
+        areas = {label: cv2.countNonZero((labels == label).view(np.uint8)) for label in range(1, self._options.classes)}
+        self._ids = {label: self._ids.get(label) or next(self._next_ids) for label, area in areas.items() if area}
+        sightings = []
+        for label, id_ in self._ids.items():
+            u, v = self._motion.velocities[label].tolist()
+            sightings.append(Sighting(id_, label, (0, 0, width, height), (u / elapsed, v / elapsed), (u, v), (u, v), math.sqrt(areas[label])))
+        return sightings

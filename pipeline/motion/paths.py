@@ -1,0 +1,114 @@
+"""Quantities that spread along paths through a picture.
+
+Each kernel passes down and up the rows, which vectorises; transposing gives the other two directions.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from kinefuse.pipeline.arrays import Array, Field
+from kinefuse.pipeline.compiled import kernel
+
+
+def barriers(planes: Array, seeds: Array) -> Array:
+    """For each uint8 plane, the least range of values crossed on a path from a seed (Strand's minimum barrier)."""
+    count, height, width = planes.shape
+    seeded = seeds.view(np.uint8) * np.uint8(255)
+    upright = np.array([planes, planes & seeded, planes | ~seeded])  # the values, and each path's lowest and highest
+    for _ in range(2):
+        _spread_barriers(upright)
+        sideways = _transposed(upright.reshape(-1, height, width))
+        _spread_barriers(sideways.reshape(3, count, width, height))
+        upright = _transposed(sideways).reshape(3, count, height, width)
+    barrier: Array = upright[2] - upright[1]
+    return barrier
+
+
+def _transposed(planes: Array) -> Array:
+    turned = np.empty((len(planes), *planes.shape[:0:-1]), planes.dtype)
+    for plane, target in zip(planes, turned, strict=True):
+        cv2.transpose(plane, target)
+    return turned
+
+
+@kernel
+def _spread_barriers(state: Array) -> None:
+    _, count, height, width = state.shape
+    new_low, new_high = np.empty(width, np.uint8), np.empty(width, np.uint8)
+    for plane in range(count):
+        values, lows, highs = state[0, plane], state[1, plane], state[2, plane]
+        for step in range(1, 2 * height - 1):
+            y = step if step < height else 2 * height - 2 - step
+            source = y - 1 if step < height else y + 1
+            for x in range(width):
+                new_low[x], new_high[x] = min(lows[source, x], values[y, x]), max(highs[source, x], values[y, x])
+            for x in range(width):
+                low, high, old_low, old_high = new_low[x], new_high[x], lows[y, x], highs[y, x]
+                lower = np.uint8(high - low) < np.uint8(old_high - old_low)
+                lows[y, x], highs[y, x] = low if lower else old_low, high if lower else old_high
+
+
+class Edges:
+    """How much the colour changes between neighbours, in units of the picture's mean change."""
+
+    def __init__(self, planes: Field) -> None:
+        self._down, across = np.zeros((2, *planes.shape[1:]), np.float32)
+        _colour_steps(planes, self._down, across)
+        unit = np.float32(1 / (4 + cv2.mean(across)[0]))
+        self._down *= unit
+        self._across = cv2.transpose(across) * unit
+
+    def smoothed(self, plane: Field, reach: float, firmness: float) -> Field:
+        """Blur over about `reach` pixels, but not across edges (Gastal and Oliveira's recursive filter)."""
+        return self._spread(_smooth_rows, plane, lambda step: np.exp(-1 / reach - firmness * step))
+
+    def distance(self, seeds: Array, stride_cost: float) -> Field:
+        """The least sum of strong edges crossed, plus `stride_cost` a pixel, on a path from a seed."""
+        start = (~seeds).astype(np.float32) * np.float32(30)
+        return self._spread(_relax_rows, start, lambda step: np.maximum(step - 0.5, 0) + stride_cost)
+
+    def _spread(self, along_rows: Callable[[Field, Field], None], plane: Field, link: Callable[[Field], Field]) -> Field:
+        down, across = link(self._down), link(self._across)
+        for _ in range(2):
+            sideways = cv2.transpose(plane)
+            along_rows(sideways, across)
+            plane = cv2.transpose(sideways)
+            along_rows(plane, down)
+        return plane
+
+
+@kernel
+def _colour_steps(planes: Field, down: Field, across: Field) -> None:
+    _, height, width = planes.shape
+    for channel in range(3):
+        weight = np.float32(2 if channel else 1)  # chroma varies over half the range that luma does
+        for y in range(height):
+            row, above = planes[channel, y], planes[channel, max(y - 1, 0)]
+            for x in range(width):
+                down[y, x] += weight * abs(row[x] - above[x])
+            for x in range(width - 1):
+                across[y, x + 1] += weight * abs(row[x + 1] - row[x])
+
+
+@kernel
+def _smooth_rows(plane: Field, link: Field) -> None:
+    height, width = plane.shape
+    for step in range(1, 2 * height - 1):
+        y = step if step < height else 2 * height - 2 - step
+        source = y - 1 if step < height else y + 1
+        row, beside, weight = plane[y], plane[source], link[max(y, source)]
+        for x in range(width):
+            row[x] += weight[x] * (beside[x] - row[x])
+
+
+@kernel
+def _relax_rows(plane: Field, link: Field) -> None:
+    height, width = plane.shape
+    for step in range(1, 2 * height - 1):
+        y = step if step < height else 2 * height - 2 - step
+        source = y - 1 if step < height else y + 1
+        row, beside, cost = plane[y], plane[source], link[max(y, source)]
+        for x in range(width):
+            row[x] = min(row[x], beside[x] + cost[x])

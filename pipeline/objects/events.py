@@ -1,0 +1,103 @@
+"""Motion events, from objects that persist and travel."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kinefuse.pipeline.objects.sighting import Sighting
+
+PAUSE = 2.0  # seconds without movement that end an event
+# At the default sensitivity. Lengths are parts of the frame's size, the square root of its area.
+PERSISTENCE = 0.5  # seconds; longer than an insect or a raindrop is in view
+LEAST_TRAVEL, MOST_TRAVEL = 0.025, 0.06  # what an object must cover; between these, a third of its girth
+STRIDE = 0.008  # the least move that counts as one; slower than one per PAUSE is standing still
+LEAST_SIGHTINGS = 3
+_UNDECIDED_FOR = 3.0  # seconds past the pause that an event waits for a slow starter to prove itself
+
+
+@dataclass(frozen=True)
+class Event:
+    """`start` and `end` are in seconds; they are equal for what happens in an instant."""
+
+    type: str
+    start: float
+    end: float
+    reason: str | None = None
+
+
+@dataclass
+class _Journey:
+    """An object's movement since it last stood still. Points in the plane are complex numbers."""
+
+    began: float
+    last_stride: float
+    last_seen: float
+    sightings: int = 0
+    outline: complex = 0
+    flow: complex = 0
+    at_last_stride: complex = 0
+    counts: bool = False
+
+
+class MotionEvents:
+    def __init__(self, sensitivity: float) -> None:
+        self._strictness = 4 ** (1 - 2 * sensitivity)
+        self._journeys: dict[int, _Journey] = {}
+        self._open: Event | None = None
+        self._quiet_since = -math.inf
+
+    @property
+    def busy(self) -> bool:
+        """Whether an event is open."""
+        return self._open is not None
+
+    def update(self, sightings: Sequence[Sighting], time: float, elapsed: float, frame_size: float) -> list[Event]:
+        """The events that begin or end on this frame."""
+        moving = [journey for seen in sightings if (journey := self._advanced(seen, time, elapsed, frame_size))]
+        self._journeys = {id_: journey for id_, journey in self._journeys.items() if time - journey.last_seen <= PAUSE}
+        began = min((journey.began for journey in moving), default=time)
+        events = []
+        if self._open and self._is_over(self._open, began if moving else None, time):
+            events += self.finish()
+        if moving and not self._open:
+            start = max(began, self._quiet_since)
+            events.append(Event("motion-start", start, start))
+            self._open = Event("motion", start, time)
+        elif moving and self._open:
+            self._open = Event("motion", self._open.start, time)
+        return events
+
+    def finish(self) -> list[Event]:
+        """Close the open event, as at the end of the video or of the signal."""
+        event, self._open = self._open, None
+        if event:
+            self._quiet_since = event.end
+        return [event] if event else []
+
+    def _is_over(self, event: Event, resumed: float | None, time: float) -> bool:
+        deadline = event.end + PAUSE
+        if resumed is not None:
+            return resumed >= deadline
+        undecided = any(j.at_last_stride and not j.counts and j.began < deadline and j.last_seen == time for j in self._journeys.values())
+        return time >= deadline + (_UNDECIDED_FOR if undecided else 0)
+
+    def _advanced(self, seen: Sighting, time: float, elapsed: float, frame_size: float) -> _Journey | None:
+        """The object's journey, if it has just made a stride that counts."""
+        journey = self._journeys.get(seen.id)
+        if journey is None or time - journey.last_stride > PAUSE + elapsed:
+            journey = self._journeys[seen.id] = _Journey(time, time, time)
+        journey.last_seen, journey.sightings = time, journey.sightings + 1
+        journey.outline += complex(*seen.shift) / frame_size
+        journey.flow += complex(*seen.flow) / frame_size
+        if abs(journey.outline - journey.at_last_stride) < STRIDE * min(self._strictness, 1):
+            return None
+        if not journey.at_last_stride:  # it may have stood for most of the wait
+            journey.began = max(journey.began, time - PAUSE / 4)
+        journey.at_last_stride, journey.last_stride = journey.outline, time
+        # Changing digits and glints jump about, but no texture goes with them.
+        travel = abs(journey.outline)
+        borne_out = (journey.flow * journey.outline.conjugate()).real > 0.3 * travel**2
+        needed = self._strictness * min(max(seen.girth / frame_size / 3, LEAST_TRAVEL), MOST_TRAVEL)
+        lasted = time - journey.began + 1e-6 >= self._strictness * PERSISTENCE and journey.sightings >= LEAST_SIGHTINGS
+        journey.counts |= lasted and borne_out and travel >= needed
+        return journey if journey.counts else None

@@ -1,0 +1,37 @@
+"""What a method reports of one frame, before zones and events."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from kinefuse.pipeline.arrays import Field, Labels
+
+Change = Literal["light", "cut"]
+
+
+class Sighting(NamedTuple):
+    """One object in one frame, in the frame's pixels. Motion is relative to the scene."""
+
+    id: int
+    label: int
+    bounds: tuple[int, int, int, int]  # left, top, right and bottom of a box that holds all of it
+    velocity: tuple[float, float]  # a second
+    shift: tuple[float, float]  # of its outline, since the last frame
+    flow: tuple[float, float]  # of its texture, since the last frame
+    girth: float  # the square root of its area
+
+
+class Stages(NamedTuple):
+    """The paper's Fig. 1: the fields that went into the fusion."""
+
+    regions: Labels
+    flow: Field  # (2, h, w), at any size
+    rough: Labels  # x0
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    labels: Labels
+    sightings: list[Sighting]
+    change: Change | None
+    stages: Callable[[], Stages]

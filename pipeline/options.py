@@ -1,0 +1,61 @@
+"""The segmenter's options, declared once for the library and the command line.
+
+This module imports nothing heavy, so that `kinefuse --help` is quick.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from os import PathLike
+from typing import Any, Literal
+
+METHODS = ("auto", "paper")
+VIEWS = ("overlay", "stages", "matte", "cutout")
+PAPER_ONLY = ("classes", "regions", "beta", "sweeps")
+
+Zone = str | PathLike[str] | Sequence[Sequence[float]]
+
+
+def _option(default: Any, purpose: str, *, within: tuple[float, float] | None = None) -> Any:
+    return field(default=default, metadata={"help": purpose, "within": within})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What `Segmenter` and `segment` take as keywords, and `run` and `scan` as flags."""
+
+    method: Literal["auto", "paper"] = _option("auto", "auto needs no tuning; paper is the published method.")
+    window: int | Literal["auto"] = _option(
+        "auto", "Side of the fusion window in pixels, odd; 1 turns fusion off.", within=(1, 63)
+    )
+    sensitivity: float = _option(0.5, "Higher reports briefer, shorter moves as motion events.", within=(0, 1))
+    zone: Sequence[Zone] = _option((), "Look only here: 'x,y x,y x,y ...' in 0-1 units, or a mask picture.")
+    ignore: Sequence[Zone] = _option((), "Never look here; written like --zone.")
+    classes: int = _option(3, "Motion classes, the scene included (paper).", within=(2, 16))
+    regions: int = _option(6, "Brightness classes (paper).", within=(2, 32))
+    beta: float = _option(1.0, "Weight of the Potts prior (paper).", within=(0, 100))
+    sweeps: int = _option(5, "Most fusion sweeps (paper).", within=(0, 1000))
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ValueError(f"method must be one of {', '.join(METHODS)}; got {self.method!r}")
+        for name, option in FIELDS.items():
+            value = getattr(self, name)
+            if option.metadata["within"] and (name, value) != ("window", "auto"):
+                check_option(name, value)
+            if name in PAPER_ONLY and self.method != "paper" and value != option.default:
+                raise ValueError(f"{name} belongs to the paper's method; choose method paper, or leave it out")
+
+
+FIELDS = {option.name: option for option in fields(Options)}
+
+
+def check_option(name: str, value: Any) -> None:
+    low, high = FIELDS[name].metadata["within"]
+    whole = FIELDS[name].type is not float
+    kind = "an odd number" if name == "window" else "a whole number" if whole else "a number"
+    problem = f"{name} must be {kind} from {low} to {high}; got {value!r}"
+    if not isinstance(value, Integral if whole else Real):
+        raise TypeError(problem)
+    if not low <= value <= high or (name == "window" and int(value) % 2 == 0):
+        raise ValueError(problem)

@@ -1,0 +1,1 @@
+"""Joins a source, the segmenter and the outputs."""

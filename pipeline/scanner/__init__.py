@@ -1,0 +1,1 @@
+"""Finds the events in long footage, in parallel and resumably."""

@@ -1,0 +1,80 @@
+"""Frames in, results out."""
+
+import itertools
+import math
+from typing import Any
+
+from kinefuse.pipeline.arrays import Picture, checked_picture
+from kinefuse.pipeline.methods.auto import AutoMethod
+from kinefuse.pipeline.methods.paper import PaperMethod
+from kinefuse.pipeline.objects.events import Event, MotionEvents
+from kinefuse.pipeline.objects.trails import Trails
+from kinefuse.pipeline.objects.zones import Zones
+from kinefuse.pipeline.options import Options
+from kinefuse.pipeline.result import Result
+
+DEFAULT_PERIOD = 1 / 25  # seconds between frames that come without a time
+LONGEST_STEP = 5.0  # seconds; frames further apart, when the ones before were not, are not a pair
+MAX_PIXELS = 8192 * 8192
+_ONE_CHANGE = 1.0  # seconds; lamps flicker on, and the exposure takes a few frames to follow
+
+
+class Segmenter:
+    """Labels what moves on its own in each frame of one video.
+
+    Keywords are the fields of `Options`, named as the command's flags are.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self.options = Options(**options)
+        self._zones = Zones(self.options.zone, self.options.ignore)
+        self._ids = itertools.count(1)
+        self._events, self._trails = MotionEvents(self.options.sensitivity), Trails()
+        self._method: AutoMethod | PaperMethod | None = None
+        self._shape: tuple[int, ...] = ()
+        self._index, self._time, self._elapsed, self._last_change = -1, -math.inf, math.inf, -math.inf
+
+    def update(self, frame: Picture, time: float | None = None) -> Result:
+        """Segment the next frame.
+
+        Args:
+            frame: uint8, BGR (H, W, 3) or grey (H, W). It is copied, so its buffer may be reused.
+            time: In seconds, later than the last frame's. Without it, frames count as 25 a second.
+        """
+        if time is None:
+            time = round(self._time + DEFAULT_PERIOD, 6) if self._index >= 0 else 0.0
+        return self.advance(checked_picture(frame).copy(), time, self._index + 1)
+
+    def advance(self, picture: Picture, time: float, index: int) -> Result:
+        """`update` for a frame that has its own number, and that nobody will alter."""
+        picture, time = checked_picture(picture), float(time)
+        height, width = shape = picture.shape[:2]
+        if not self._time < time < math.inf:
+            raise ValueError(f"time must be finite and later than the last frame's, {self._time:g}; got {time:g}")
+        if height * width > MAX_PIXELS or max(shape) > 16384:
+            raise ValueError(f"a frame of {width}x{height} is past the limit of 8192x8192 pixels in all and 16384 a side")
+        elapsed = DEFAULT_PERIOD if self._index < 0 else time - self._time
+        events = self.finish() if self._index > 0 and elapsed > max(LONGEST_STEP, 4 * self._elapsed) else []
+        resized = self._method is not None and shape != self._shape
+        if self._method is None or resized:
+            method = PaperMethod if self.options.method == "paper" else AutoMethod
+            self._method, self._shape = method(self.options, self._zones.mask(*shape), self._ids), shape
+        self._index, self._time, self._elapsed = index, time, elapsed
+
+        found = self._method.step(picture, elapsed)
+        if change := "size" if resized else found.change:
+            if time - self._last_change > _ONE_CHANGE:
+                events.append(Event("scene-change", time, time, change))
+            self._last_change = time
+        events += self._events.update(found.sightings, time, elapsed, math.sqrt(height * width))
+        return Result(index, time, picture, found, self._trails.extended(found.sightings, time, elapsed), events)
+
+    def finish(self) -> list[Event]:
+        """End the video, or a stretch of it: returns the motion event still open, if any. The next frame starts afresh."""
+        self._method = None
+        return self._events.finish()
+
+    @property
+    def busy(self) -> bool:
+        """Whether a motion event is open."""
+        return self._events.busy

@@ -1,0 +1,1 @@
+"""The spatial classes r of one frame."""

@@ -1,0 +1,1 @@
+"""Files, picture folders, pipes, cameras and network streams, as upright frames."""

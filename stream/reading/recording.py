@@ -1,0 +1,112 @@
+"""Video with an end: a file, a pipe or a download."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, Literal
+
+import av
+from av.container import InputContainer
+
+from kinefuse.stream.address import Kind, kind_of, public_name
+from kinefuse.stream.reading.decoding import Decoder, deinterlaced
+from kinefuse.stream.reading.frames import Facts, Frame, Item, Notice, Reading, Sound, as_rate, check_size
+from kinefuse.stream.reading.opening import open_video
+from kinefuse.stream.reading.packets import Packets
+from kinefuse.stream.reading.timeline import Timeline, is_timed, nominal_rate
+
+_SLACK = 1e-4  # seconds; timestamps are rounded, so --start 0.12 must still take the frame at 0.12
+
+
+class Recording:
+    """Yields frames in order, audio if asked, and an `unreadable` notice for each gap."""
+
+    def __init__(self, source: str, reading: Reading, opened: tuple[InputContainer, av.VideoStream] | None = None):
+        self.container, self.stream = opened or open_video(source, reading)
+        self._reading = reading
+        self._interrupted = False
+        stream, container = self.stream, self.container
+        timed = is_timed(container)
+        rate = nominal_rate(stream) if timed else as_rate(reading.fps or 25)
+        audio = container.streams.best("audio") if reading.sound else None
+        self.timeline = Timeline(rate, timed, by_decode_time=container.format.name == "avi")
+        self.packets = Packets(container, stream, self.timeline, seekable=timed and kind_of(source) is not Kind.STDIN)
+        aspect = stream.sample_aspect_ratio
+        self.facts = Facts(
+            public_name(source),
+            rate,
+            self.packets.duration,
+            pixel_aspect=Fraction(aspect.numerator, aspect.denominator) if aspect else Fraction(1),
+            audio=audio if isinstance(audio, av.AudioStream) and audio.codec_context else None,
+        )
+
+    def __iter__(self) -> Iterator[Item]:
+        return self.between(self._reading.start, self._reading.end)
+
+    def between(self, start: float, end: float | None, *, effort: Literal["exact", "seek", "skim"] = "exact") -> Iterator[Item]:
+        """The items from `start` up to `end`.
+
+        Beyond `exact`, `seek` lets frame numbers be estimates, and `skim` also leaves out the
+        frames that no other depends on, and the deblocking filter.
+        """
+        if effort == "skim":
+            self.stream.codec_context.options = {"skip_frame": "noref", "skip_loop_filter": "all"}
+        self.packets.find_origin()
+        stop = math.inf if end is None else end - _SLACK
+        for item in deinterlaced(self._decoded(self.packets.starting_before(start, exact=effort == "exact"))):
+            if isinstance(item, Notice):
+                if item.end > start and item.start < stop:
+                    yield replace(item, start=max(item.start, start), end=min(item.end, end or math.inf))
+            elif isinstance(item, Frame) and item.time >= stop:
+                return
+            elif start - _SLACK <= item.time < stop or (isinstance(item, Sound) and not start and item.time < 0):
+                yield item
+
+    def _decoded(self, packets: Iterable["av.Packet[Any] | None"]) -> Iterator[Item]:
+        decoder, timeline, in_gap = Decoder(self.stream), self.timeline, False
+        outputs: Iterable[av.VideoFrame | None]
+        for packet in itertools.chain(packets, [Ellipsis]):
+            if self._interrupted:
+                return
+            if packet is Ellipsis:
+                outputs = decoder.decode(None)
+            elif packet is None:
+                outputs = decoder.distrust()
+            elif packet.stream.index == self.stream.index:
+                outputs = decoder.decode(packet)
+            else:
+                yield from self.sounds(packet)
+                continue
+            for stored in outputs:
+                if stored is None:
+                    in_gap = True
+                    continue
+                check_size(self.facts.name, stored.width, stored.height)
+                expected = timeline.next_time
+                index, time = timeline.place(stored, after_gap=in_gap)
+                if in_gap and time > expected + timeline.period / 2:
+                    yield Notice("unreadable", expected, time, "the data is damaged")
+                in_gap = False
+                yield Frame(index, time, stored, round(stored.rotation) % 360)
+        if in_gap or self.packets.cut_short:
+            reason = "the file is cut short" if self.packets.cut_short else "the data is damaged"
+            end = max(self.packets.declared_end or 0, self.packets.reached, timeline.next_time + timeline.period)
+            yield Notice("unreadable", timeline.next_time, end, reason)
+
+    def sounds(self, packet: "av.Packet[Any]") -> Iterator[Sound]:
+        audio = self.facts.audio
+        if audio is None or packet.stream.index != audio.index or packet.pts is None:
+            return
+        try:
+            samples = audio.codec_context.decode(packet)
+        except av.FFmpegError:
+            return  # a moment's silence is no reason to stop
+        yield Sound(self.timeline.time_of(packet), packet, samples)
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+
+    def close(self) -> None:
+        self.container.close()

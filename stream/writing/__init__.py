@@ -1,0 +1,1 @@
+"""Video, masks, records and the browser view."""

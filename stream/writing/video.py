@@ -1,0 +1,82 @@
+"""Video to a file, a pipe, a device or one network connection."""
+
+import io
+import logging
+from typing import Any
+
+import av
+from numpy.typing import NDArray
+
+from kinefuse.stream.address import local, public_name, scheme_of
+from kinefuse.stream.errors import UsageError
+from kinefuse.stream.reading.frames import Facts, Frame, Sound
+from kinefuse.stream.writing.audio import AudioTrack
+from kinefuse.stream.writing.encoding import VideoTrack
+from kinefuse.stream.writing.formats import Format, is_broadcast, is_pipe
+
+FLUSHING = {"flush_packets": "1", "max_interleave_delta": "500000"}  # so that little is lost to a kill -9
+
+
+class VideoWriter:
+    """Opens its target at the first picture, which fixes the size and time 0."""
+
+    def __init__(self, target: str, chosen: Format, facts: Facts, *, timeout: float | None = None) -> None:
+        self._target, self._chosen, self._facts, self._timeout = target, chosen, facts, timeout
+        self._container: av.container.OutputContainer | None = None
+        self._audio: AudioTrack | None = None
+        self._early_sounds: list[Sound] = []
+
+    def write(self, picture: NDArray[Any], frame: Frame) -> None:
+        container = self._container or self._open(picture, frame)
+        container.mux(self._video.encode(picture, frame.time - self._origin))
+        while self._early_sounds:
+            self.write_sound(self._early_sounds.pop(0))
+
+    def write_sound(self, sound: Sound) -> None:
+        if not self._container:
+            self._early_sounds.append(sound)
+        elif self._audio and sound.time >= self._origin:
+            self._container.mux(self._audio.encode(sound, sound.time - self._origin))
+
+    def close(self) -> None:
+        container, self._container = self._container, None
+        if container:
+            with container:
+                container.mux(self._video.flush() + (self._audio.flush() if self._audio else []))
+
+    def _open(self, picture: NDArray[Any], frame: Frame) -> av.container.OutputContainer:
+        target, chosen, facts = self._target, self._chosen, self._facts
+        address = "pipe:1" if target == "-" else target if is_broadcast(target) else local(target)
+        options = FLUSHING | chosen.options
+        if self._timeout:  # av 18 ignores its own timeout on outputs
+            options["timeout" if chosen.muxer == "rtsp" else "rw_timeout"] = str(round(self._timeout * 1e6))
+        container = av.open(address, "w", chosen.muxer, container_options=options, timeout=self._timeout)
+        low_delay = facts.live or is_broadcast(target) or is_pipe(target) or facts.rate < 10
+        self._video = VideoTrack(container, chosen, facts, picture, frame, low_delay=low_delay)
+        if facts.audio and chosen.audio and not scheme_of(target):
+            self._audio = AudioTrack(container, facts.audio, chosen.audio)
+        self._origin = frame.time
+        container.start_encoding()
+        self._container = container
+        if chosen.muxer == "rawvideo":
+            height, width = picture.shape[:2]
+            reader = f"ffplay -f rawvideo -pixel_format {chosen.pixels} -video_size {width}x{height} -framerate {facts.rate}"
+            logging.getLogger("kinefuse").info("raw video has no header; read it with: %s -i %s", reader, target)
+        return container
+
+
+def check_writable(target: str, chosen: Format) -> None:
+    """Try the codec in its container, in memory, before any real file is touched."""
+    if is_broadcast(target):
+        return
+    try:
+        with av.open(io.BytesIO(), "w", chosen.muxer) as container:
+            stream = container.add_stream(chosen.codec, 25, {"x265-params": "log-level=none"})
+            assert isinstance(stream, av.VideoStream)
+            stream.codec_context.pix_fmt = chosen.pixels
+            stream.codec_context.width = stream.codec_context.height = 256
+            container.start_encoding()
+    except (av.FFmpegError, ValueError):
+        raise UsageError(
+            f"{public_name(target)}: cannot write {chosen.codec} video into {chosen.muxer} here; choose another codec or container"
+        ) from None

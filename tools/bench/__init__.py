@@ -1,0 +1,1 @@
+"""Speed and accuracy benchmarks, and the baselines they compare with."""

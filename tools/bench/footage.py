@@ -1,0 +1,113 @@
+"""Sequences with truth, shrunk to the working size and held in memory, for fitting and ablation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from kinefuse.pipeline.arrays import Array, Picture
+from kinefuse.pipeline.scenes import Mover, Scene
+from kinefuse.pipeline.spatial.working import working_frame
+from kinefuse.stream.reading.frames import Frame, Reading
+from kinefuse.stream.reading.sources import open_source
+
+LONGEST = 320  # frames of a sequence that are used
+LEAD = 100  # frames before the first judged one
+
+
+@dataclass(frozen=True)
+class Sequence:
+    group: str
+    name: str  # shared by a sequence and its altered copies, which are held out together
+    period: float
+    pictures: list[Picture]
+    truths: dict[int, Array]  # uint8 (h, w, 2): how much of each pixel moves, and is judged, in 255ths
+    altered: str = ""
+
+
+def load(folder: Path) -> Iterator[Sequence]:
+    """GROUP/NAME holds `frames/` or `video.mp4`, and `truth/NNNNN.png`: 0 still, 255 moving, 128 not judged."""
+    for place in sorted(truth.parent for truth in folder.glob("*/*/truth")):
+        paths = {int(path.stem): path for path in (place / "truth").glob("*.png")}
+        first = max(min(paths) - LEAD, 0)
+        video = place / "video.mp4"
+        source = open_source(str(video if video.exists() else place / "frames"), Reading())
+        frames = (item for item in source if isinstance(item, Frame))
+        pictures = [working_frame(frame.picture).bgr for frame in islice(frames, first, first + LONGEST)]
+        source.close()
+        truths = {
+            index - first: _shrunk_truth(np.asarray(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)))
+            for index, path in paths.items()
+            if index < first + LONGEST
+        }
+        yield Sequence(place.parent.name, place.name, float(1 / source.facts.rate), pictures, truths)
+
+
+def _shrunk_truth(truth: Array) -> Array:
+    planes = np.dstack([truth == 255, truth != 128, truth != 128]) * np.uint8(255)
+    return working_frame(planes).bgr[..., :2].copy()
+
+
+def altered_copies(sequence: Sequence, seed: int) -> Iterator[Sequence]:
+    """Short sequences are also played backwards; long ones are filmed again by a moving camera, and at night."""
+    count = len(sequence.pictures)
+    if count < 120:
+        truths = {count - 1 - index: truth for index, truth in sequence.truths.items() if index < count - 4}
+        yield replace(sequence, altered="backwards", pictures=sequence.pictures[::-1], truths=truths)
+    elif sequence.group == "fixed":
+        random = np.random.default_rng(seed)
+        for kind in ("panned", "dark"):
+            copy = replace(sequence, group=kind, altered=kind, pictures=[], truths={})
+            for index, picture in enumerate(sequence.pictures[-130:]):
+                truth = sequence.truths.get(max(count - 130, 0) + index)
+                if kind == "panned":
+                    picture, truth = _refilmed(picture, truth, index * sequence.period, seed)
+                else:
+                    grain = random.normal(0, 3, picture.shape[:2])[..., None]
+                    picture = (0.3 * picture + grain).clip(0, 255).astype(np.uint8)
+                copy.pictures.append(picture)
+                if truth is not None and index >= 20:
+                    copy.truths[index] = truth
+            if copy.truths:
+                yield copy
+
+
+def _refilmed(picture: Picture, truth: Array | None, time: float, seed: int) -> tuple[Picture, Array | None]:
+    height, width = picture.shape[:2]
+    phase = time * (0.5 + 0.3 * (seed % 4)) + seed
+    camera = cv2.getRotationMatrix2D((width / 2, height / 2), 2 * np.sin(phase / 2), 1.3 + 0.05 * np.cos(phase))
+    camera[:, 2] += 0.1 * width * np.sin(phase), 0.04 * height * np.cos(0.7 * phase)
+    moved = cv2.warpAffine(picture, camera, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    return moved, None if truth is None else cv2.warpAffine(truth, camera, (width, height))
+
+
+def made_up(count: int = 12) -> Iterator[Sequence]:
+    """What public sets lack: many movers, none, small and slow ones, pauses, rain, and other frame rates."""
+    for seed in range(count):
+        random, fps = np.random.default_rng(100 + seed), (25, 10, 25, 50)[seed % 4]
+        seconds, movers = 80 / fps, []
+        for _ in range((5, 2, 0, 8, 3, 1)[seed % 6]):
+            start, size = random.uniform((0.1, 0.1), (1.7, 0.9)), np.exp(random.uniform(-2.9, -1.2))
+            end = start + seconds * random.uniform(0.04, 0.3) * np.array([random.choice([-1, 1]), random.normal(0, 0.3)])
+            path = [(0, *start), (seconds * random.choice([0.7, 1, 1]), *end)]
+            shape = (size * random.uniform(0.5, 1.4), size * random.uniform(0.8, 1.6))
+            movers.append(Mover(path, shape, tuple(random.uniform(30, 220, 3)), random.uniform(8, 28)))
+        scene = Scene(
+            movers,
+            (640, 360),
+            seconds,
+            fps,
+            props=14,
+            pan=(random.uniform(-0.15, 0.15), 0) if seed % 3 else (0, 0),
+            zoom=0.05 * (seed % 5 == 2),
+            shake=0.003 * (seed % 4 == 3),
+            noise=random.choice([1.5, 3, 8]),
+            rain=60 * (seed % 5 == 3),
+            seed=seed,
+        )
+        pictures, labels = zip(*scene, strict=True)
+        truths = {index: _shrunk_truth((labels[index] > 0) * np.uint8(255)) for index in range(5, len(scene))}
+        yield Sequence("made-up", f"scene-{seed}", 1 / fps, [working_frame(p).bgr for p in pictures], truths)
