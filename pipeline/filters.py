@@ -60,8 +60,12 @@ def peak_nearby(plane: Field, reach: int) -> Field:
     """A smooth envelope: the highest 4x4 mean within about `reach` pixels."""
     height, width = plane.shape
     side = reach // 2 | 1
-    small = cv2.resize(plane[: height // 4 * 4, : width // 4 * 4], (width // 4, height // 4), interpolation=cv2.INTER_AREA)
-    return cv2.resize(blurred(cv2.dilate(small, np.ones((side, side), np.uint8)), side // 2 | 1), (width, height))
+    small = cv2.resize(
+        plane[: height // 4 * 4, : width // 4 * 4], (width // 4, height // 4), interpolation=cv2.INTER_AREA
+    )
+    return cv2.resize(
+        blurred(cv2.dilate(small, np.ones((side, side), np.uint8)), side // 2 | 1), (width, height)
+    )
 
 
 @functools.lru_cache(maxsize=4)
@@ -73,8 +77,8 @@ def pixel_grid(height: int, width: int) -> Field:
 class RunningMean:
     """How much a new value counts in a mean that forgets over `memory` seconds, and starts as a plain mean."""
 
-    def __init__(self, memory: float) -> None:
-        self._memory, self._count = memory, 0
+    def __init__(self, memory: float, *, from_zero: bool = False) -> None:
+        self._memory, self._count = memory, math.inf if from_zero else 0
 
     def share(self, elapsed: float) -> float:
         self._count += 1

@@ -3,6 +3,7 @@
 This module imports nothing heavy, so that `kinefuse --help` is quick.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
@@ -28,7 +29,9 @@ class Options:
     window: int | Literal["auto"] = _option(
         "auto", "Side of the fusion window in pixels, odd; 1 turns fusion off.", within=(1, 63)
     )
-    sensitivity: float = _option(0.5, "Higher reports briefer, shorter moves as motion events.", within=(0, 1))
+    sensitivity: float = _option(
+        0.5, "Higher reports briefer, shorter moves as motion events.", within=(0, 1)
+    )
     zone: Sequence[Zone] = _option((), "Look only here: 'x,y x,y x,y ...' in 0-1 units, or a mask picture.")
     ignore: Sequence[Zone] = _option((), "Never look here; written like --zone.")
     classes: int = _option(3, "Motion classes, the scene included (paper).", within=(2, 16))
@@ -39,12 +42,27 @@ class Options:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise ValueError(f"method must be one of {', '.join(METHODS)}; got {self.method!r}")
+        for name in ("zone", "ignore"):
+            if isinstance(getattr(self, name), str | PathLike):  # one, given without its list
+                object.__setattr__(self, name, (getattr(self, name),))
         for name, option in FIELDS.items():
             value = getattr(self, name)
             if option.metadata["within"] and (name, value) != ("window", "auto"):
                 check_option(name, value)
             if name in PAPER_ONLY and self.method != "paper" and value != option.default:
-                raise ValueError(f"{name} belongs to the paper's method; choose method paper, or leave it out")
+                raise ValueError(
+                    f"{name} belongs to the paper's method; choose method paper, or leave it out"
+                )
+
+    def zone_pictures(self) -> list[str]:
+        return [str(zone) for zone in (*self.zone, *self.ignore) if is_picture(zone)]
+
+
+def is_picture(zone: Zone) -> bool:
+    """Whether a zone names a mask picture rather than listing corners."""
+    return isinstance(zone, PathLike) or (
+        isinstance(zone, str) and not re.fullmatch(r"[-+\d.,;()\[\]\s]*", zone)
+    )
 
 
 FIELDS = {option.name: option for option in fields(Options)}

@@ -50,7 +50,9 @@ class Result:
             own = (self.labels[top:bottom, left:right] == seen.label).view(np.uint8)
             if area := int(np.count_nonzero(own)):
                 x, y, width, height = cv2.boundingRect(own)
-                objects.append(Object(seen.id, seen.label, (left + x, top + y, width, height), area, seen.velocity))
+                objects.append(
+                    Object(seen.id, seen.label, (left + x, top + y, width, height), area, seen.velocity)
+                )
         return objects
 
     def overlay(self) -> Picture:
@@ -75,7 +77,9 @@ class Result:
         try:
             import supervision
         except ImportError:
-            raise ImportError("to_supervision needs the supervision extra: pip install '.[supervision]'") from None
+            raise ImportError(
+                "to_supervision needs the supervision extra: pip install '.[supervision]'"
+            ) from None
         objects = self.objects
         boxes = np.array([found.box for found in objects], np.float32).reshape(-1, 4)
         boxes[:, 2:] += boxes[:, :2]

@@ -69,7 +69,9 @@ class Scene:
         if self.rain:
             streaks = picture.copy()
             for x, y in random.integers(self.size, size=(self.rain, 2)).tolist():
-                cv2.line(streaks, (x, y), (x - height // 80, y + height // 16), (240, 240, 240), 1, cv2.LINE_AA)
+                cv2.line(
+                    streaks, (x, y), (x - height // 80, y + height // 16), (240, 240, 240), 1, cv2.LINE_AA
+                )
             picture = cv2.addWeighted(picture, 0.6, streaks, 0.4, 0)
         grain = self.noise * random.standard_normal(truth.shape, np.float32)
         return cv2.add(picture, cv2.merge([grain] * 3), dtype=cv2.CV_8U), truth
@@ -91,19 +93,25 @@ class Scene:
         return [_sprite(random, mover, self.size[1]) for mover in self.movers]
 
 
-def _texture(random: np.random.Generator, shape: Sequence[int], colour: Colour, contrast: float, unit: int) -> Picture:
+def _texture(
+    random: np.random.Generator, shape: Sequence[int], colour: Colour, contrast: float, unit: int
+) -> Picture:
     """Noise with detail at every scale, like that of a photograph."""
     total = np.zeros((*shape, 3), np.float32)
     for cells in (5, 12, 30, 75):
         rows, columns = (max(2, side * cells // unit) for side in shape)
-        coarse = random.standard_normal((rows, columns, 1)) + 0.25 * random.standard_normal((rows, columns, 3))
+        coarse = random.standard_normal((rows, columns, 1)) + 0.25 * random.standard_normal(
+            (rows, columns, 3)
+        )
         total += cv2.resize(coarse.astype(np.float32), (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
     picture: Picture = (total * (contrast / 1.8) + colour).clip(0, 255).astype(np.uint8)
     return picture
 
 
 def _sprite(random: np.random.Generator, mover: Mover, unit: int) -> tuple[Picture, Labels]:
-    across, down = (abs(np.linspace(-1, 1, max(3, round(side * unit)))) ** mover.roundness for side in mover.size)
+    across, down = (
+        abs(np.linspace(-1, 1, max(3, round(side * unit)))) ** mover.roundness for side in mover.size
+    )
     shape = 255 * (down[:, None] + across <= 1).astype(np.uint8)
     return _texture(random, shape.shape, mover.colour, mover.contrast, unit), shape
 

@@ -50,9 +50,13 @@ class Segmenter:
         picture, time = checked_picture(picture), float(time)
         height, width = shape = picture.shape[:2]
         if not self._time < time < math.inf:
-            raise ValueError(f"time must be finite and later than the last frame's, {self._time:g}; got {time:g}")
+            raise ValueError(
+                f"time must be finite and later than the last frame's, {self._time:g}; got {time:g}"
+            )
         if height * width > MAX_PIXELS or max(shape) > 16384:
-            raise ValueError(f"a frame of {width}x{height} is past the limit of 8192x8192 pixels in all and 16384 a side")
+            raise ValueError(
+                f"a frame of {width}x{height} is past the limit of 8192x8192 pixels in all and 16384 a side"
+            )
         elapsed = DEFAULT_PERIOD if self._index < 0 else time - self._time
         events = self.finish() if self._index > 0 and elapsed > max(LONGEST_STEP, 4 * self._elapsed) else []
         resized = self._method is not None and shape != self._shape
@@ -67,7 +71,9 @@ class Segmenter:
                 events.append(Event("scene-change", time, time, change))
             self._last_change = time
         events += self._events.update(found.sightings, time, elapsed, math.sqrt(height * width))
-        return Result(index, time, picture, found, self._trails.extended(found.sightings, time, elapsed), events)
+        return Result(
+            index, time, picture, found, self._trails.extended(found.sightings, time, elapsed), events
+        )
 
     def finish(self) -> list[Event]:
         """End the video, or a stretch of it: returns the motion event still open, if any. The next frame starts afresh."""

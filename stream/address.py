@@ -55,6 +55,22 @@ def public_name(address: str) -> str:
     return f"{url['scheme']}://{host}{path}"
 
 
+def without_secrets(text: str) -> str:
+    """For messages that others wrote, which may quote a URL."""
+    return re.sub(r"[a-zA-Z][a-zA-Z0-9+.-]+://.*", lambda url: public_name(url[0]), text)
+
+
+def stem_of(name: str) -> str:
+    """What to name outputs after."""
+    if name == "-":
+        return "stdin"
+    path = Path(name)
+    if kind_of(name) is not Kind.PICTURES:
+        return path.stem
+    folder = path if path.is_dir() else next(parent for parent in path.parents if parent.is_dir())
+    return folder.resolve().name or "pictures"
+
+
 def local(path: str | Path) -> str:
     """A file's name as FFmpeg must be given it, which takes `12:30.mp4` for a protocol."""
     return f"file:{path}"

@@ -35,5 +35,7 @@ def fit_camera(terms: Field, flow: Field, weights: Field, last: Array) -> Array:
     """The (2, TERMS) model that best explains (2, N) flow samples, trying the likely starting points."""
     shift = np.zeros((2, TERMS))
     shift[:, 0] = quantile(flow[0]), quantile(flow[1])
-    starts = [np.zeros((2, TERMS))] + [start for start in (last.copy(), shift) if abs(start).max() > 2 * LEAST_FLOW_NOISE]
+    starts = [np.zeros((2, TERMS))] + [
+        start for start in (last.copy(), shift) if abs(start).max() > 2 * LEAST_FLOW_NOISE
+    ]
     return min(starts, key=lambda model: robust_fit(terms, flow, weights, model, LEAST_FLOW_NOISE, _ROUNDS))

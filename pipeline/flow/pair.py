@@ -91,7 +91,9 @@ def _mismatch(a: Field, b: Field) -> Field:
 
 def _reliability(across: Field, down: Field, error: Field) -> Field:
     """From 0 to 1 at each sample: flow is known only where there is texture in both directions."""
-    xx, xy, yy = (sampled(blurred(product, PATCH)) for product in (across * across, across * down, down * down))
+    xx, xy, yy = (
+        sampled(blurred(product, PATCH)) for product in (across * across, across * down, down * down)
+    )
     corner = np.maximum((xx + yy) / 2 - length((xx - yy) / 2, xy), 0)
     reliability: Field = corner / (corner + 2 + sampled(error) ** 2)
     return reliability

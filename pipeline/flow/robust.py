@@ -7,7 +7,9 @@ from kinefuse.pipeline.compiled import kernel
 
 
 @kernel
-def robust_fit(design: Field, values: Field, weights: Field, fit: Array, least_scale: float, rounds: int) -> float:
+def robust_fit(
+    design: Field, values: Field, weights: Field, fit: Array, least_scale: float, rounds: int
+) -> float:
     """Improve `fit` in place, so that `fit @ design` explains `values`, by expectation-maximisation.
 
     Args:
@@ -30,7 +32,9 @@ def robust_fit(design: Field, values: Field, weights: Field, fit: Array, least_s
         _measure(design, values, fit, errors, squares)
         for _ in range(2 if done else 6):
             for i in range(samples):
-                trust[i] = weights[i] * np.float32(outputs + 1) / (np.float32(1) + squares[i] / np.float32(variance))
+                trust[i] = (
+                    weights[i] * np.float32(outputs + 1) / (np.float32(1) + squares[i] / np.float32(variance))
+                )
             variance = max(_dot(trust, squares) / (outputs * total), least_scale**2)
         if done == rounds:
             break

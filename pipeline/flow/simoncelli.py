@@ -89,9 +89,15 @@ def _constraints(now: Field, before: Field, flow: Field, y: int, scratch: Field,
     u, v, slope, change = flow[0, y], flow[1, y], scratch[0], scratch[1]
     last_x, last_y = np.float32(width - 1), np.float32(height - 1)
     for x in range(width):
-        from_x, from_y = min(max(np.float32(x) - u[x], zero), last_x), min(max(np.float32(y) - v[x], zero), last_y)
+        from_x, from_y = (
+            min(max(np.float32(x) - u[x], zero), last_x),
+            min(max(np.float32(y) - v[x], zero), last_y),
+        )
         left, up = np.uint32(from_x), np.uint32(from_y)
-        right, down = np.uint32(min(from_x + np.float32(1), last_x)), np.uint32(min(from_y + np.float32(1), last_y))
+        right, down = (
+            np.uint32(min(from_x + np.float32(1), last_x)),
+            np.uint32(min(from_y + np.float32(1), last_y)),
+        )
         a, b = from_x - np.float32(left), from_y - np.float32(up)
         upper = before[up, left] + a * (before[up, right] - before[up, left])
         lower = before[down, left] + a * (before[down, right] - before[down, left])
@@ -100,12 +106,20 @@ def _constraints(now: Field, before: Field, flow: Field, y: int, scratch: Field,
     for x in range(width - 2):
         slope[x + 1] = half * (row[x + 2] - row[x])
     reach = WINDOW // 2
-    xx, xy, yy, xt, yt = terms[0, reach:], terms[1, reach:], terms[2, reach:], terms[3, reach:], terms[4, reach:]
+    xx, xy, yy, xt, yt = (
+        terms[0, reach:],
+        terms[1, reach:],
+        terms[2, reach:],
+        terms[3, reach:],
+        terms[4, reach:],
+    )
     for x in range(width):
         gx, gy = slope[x], half * (below[x] - above[x])
         from_x, from_y = np.float32(x) - u[x], np.float32(y) - v[x]
         seen = (from_x >= 0) & (from_x <= last_x) & (from_y >= 0) & (from_y <= last_y)
-        weight = np.float32(seen) / (np.float32(GRADIENT_NOISE) * (gx * gx + gy * gy) + np.float32(SENSOR_NOISE))
+        weight = np.float32(seen) / (
+            np.float32(GRADIENT_NOISE) * (gx * gx + gy * gy) + np.float32(SENSOR_NOISE)
+        )
         along = weight * (gx * u[x] + gy * v[x] - change[x])
         xx[x], xy[x], yy[x] = weight * gx * gx + prior, weight * gx * gy, weight * gy * gy + prior
         xt[x], yt[x] = gx * along + prior * u[x], gy * along + prior * v[x]

@@ -8,9 +8,9 @@ from kinefuse.pipeline.compiled import kernel
 
 @kernel
 def enlarged(labels: Labels, confidence: Field, factor: int, height: int, width: int) -> Labels:
-    """Each pixel is decided by the four labels around it, weighted by nearness and confidence.
+    """The four labels around a pixel vote, by nearness and confidence, on whether it moves.
 
-    Movers first vote together against the scene, so that no seam opens between two of them.
+    If it does, it takes the label of the nearest mover, so that no seam opens between two.
     """
     large = np.zeros((height, width), np.uint8)
     last_y, last_x = labels.shape[0] - 1, labels.shape[1] - 1
@@ -23,25 +23,21 @@ def enlarged(labels: Labels, confidence: Field, factor: int, height: int, width:
             a, b, c, d = labels[up, left], labels[up, right], labels[down, left], labels[down, right]
             if not (a | b | c | d):
                 continue
+            vote_a, vote_b = _vote(a, confidence[up, left]), _vote(b, confidence[up, right])
+            vote_c, vote_d = _vote(c, confidence[down, left]), _vote(d, confidence[down, right])
             top, first = y * factor + half, x * factor + half
             for row in range(max(top, 0), min(top + factor, height)):
                 v = np.float32(row - top) * scale + phase
+                at_left, at_right = vote_a + v * (vote_c - vote_a), vote_b + v * (vote_d - vote_b)
+                on_left, on_right = (a or c, b or d) if v < 0.5 else (c or a, d or b)
+                on_left, on_right = on_left or on_right, on_right or on_left
                 for column in range(max(first, 0), min(first + factor, width)):
-                    label = a
-                    if not a == b == c == d:
-                        u = np.float32(column - first) * scale + phase
-                        votes = (
-                            (a, (1 - v) * (1 - u) * confidence[up, left]),
-                            (b, (1 - v) * u * confidence[up, right]),
-                            (c, v * (1 - u) * confidence[down, left]),
-                            (d, v * u * confidence[down, right]),
-                        )
-                        lead = strongest = 0.0
-                        for voter, weight in votes:
-                            lead += weight if voter else -weight
-                            if voter and weight > strongest:
-                                label, strongest = voter, weight
-                        if lead <= 0:
-                            continue
-                    large[row, np.uint64(column)] = label
+                    u = np.float32(column - first) * scale + phase
+                    moves = at_left + u * (at_right - at_left) > 0
+                    large[row, np.uint64(column)] = (on_left if u < 0.5 else on_right) if moves else 0
     return large
+
+
+@kernel
+def _vote(label: np.uint8, confidence: np.float32) -> np.float32:
+    return confidence if label else -confidence

@@ -42,7 +42,9 @@ def fuse(regions: Labels, labels: Labels, window: int = 11, sweeps: int = 5) -> 
     return fused
 
 
-def fuse_in_place(regions_around: Callable[[Array], Labels], labels: Labels, window: int, sweeps: int) -> None:
+def fuse_in_place(
+    regions_around: Callable[[Array], Labels], labels: Labels, window: int, sweeps: int
+) -> None:
     """Sweep `labels`. `regions_around(tiles)` need be right only within half a window of `tiles`."""
     if window == 1:
         return
@@ -86,7 +88,9 @@ def _contested_tiles(labels: Labels, changed: Array, reach: int) -> Array:
 
 
 @parallel_kernel
-def _sweep(regions: Labels, labels: Labels, tiles: Array, window: int, counter: Array, changed: Array) -> None:
+def _sweep(
+    regions: Labels, labels: Labels, tiles: Array, window: int, counter: Array, changed: Array
+) -> None:
     voted = np.empty((len(tiles), TILE * (TILE + window - 1) + _LANES), np.uint8)
     for batch in prange(_BATCHES):
         _vote(regions, labels, tiles, np.int64(batch), window, counter, voted)
@@ -106,7 +110,9 @@ def _vote(
     members, across, votes, spare, most = work[0], work[1], work[2], work[3], work[4]
     own_pairs = pairs[reach * side + reach :]
     for tile in range(batch, len(tiles), _BATCHES):
-        _gather(regions, labels, tiles[tile, 0] * TILE - reach, tiles[tile, 1] * TILE - reach, side, pairs, inside)
+        _gather(
+            regions, labels, tiles[tile, 0] * TILE - reach, tiles[tile, 1] * TILE - reach, side, pairs, inside
+        )
         winners = voted[tile]
         most[:] = 0
         pair = _next_pair(pairs, whole, -1)
@@ -130,7 +136,9 @@ def _rounded(length: int) -> int:
 
 
 @kernel
-def _gather(regions: Labels, labels: Labels, top: int, left: int, side: int, pairs: Array, inside: Array) -> None:
+def _gather(
+    regions: Labels, labels: Labels, top: int, left: int, side: int, pairs: Array, inside: Array
+) -> None:
     """Copy a square as `label << 8 | region`, and mark the part of it that lies in the frame."""
     height, width = labels.shape
     first_y, first_x = max(top, 0), max(left, 0)

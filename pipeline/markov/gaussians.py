@@ -21,10 +21,14 @@ class Gaussians:
     @classmethod
     def around(cls, means: Array, least_variance: float) -> Self:
         """Equal round classes, under which the likeliest class is the nearest."""
-        return cls(means, np.tile(least_variance * np.eye(means.shape[1]), (len(means), 1, 1)), least_variance)
+        return cls(
+            means, np.tile(least_variance * np.eye(means.shape[1]), (len(means), 1, 1)), least_variance
+        )
 
     @classmethod
-    def by_kmeans(cls, samples: Field, count: int, least_variance: float, random: np.random.Generator) -> Self:
+    def by_kmeans(
+        cls, samples: Field, count: int, least_variance: float, random: np.random.Generator
+    ) -> Self:
         """The best of a few runs of k-means++ on (channels, N) samples."""
         runs = []
         for _ in range(_KMEANS_STARTS):
@@ -50,7 +54,9 @@ class Gaussians:
             return self
         means = self.means.copy()
         means[np.argmin(losses)] = candidates[gains.argmax()]
-        return self.around(means, self.least_variance).refitted(samples, nearest(squared_distances(samples, means)))
+        return self.around(means, self.least_variance).refitted(
+            samples, nearest(squared_distances(samples, means))
+        )
 
     def refitted(self, samples: Field, labels: Array) -> Self:
         """The maximum-likelihood classes for labelled samples. A class with no members stays as it is."""
@@ -72,7 +78,13 @@ def squared_distances(samples: Field, means: Array) -> Field:
     """(classes, N), from (channels, N) samples to each mean."""
     costs = np.empty((len(means), samples.shape[1]), np.float32)
     identity = np.tile(np.eye(len(samples)), (len(means), 1, 1))
-    _costs(np.ascontiguousarray(samples), np.ascontiguousarray(means, float), identity, np.zeros(len(means)), costs)
+    _costs(
+        np.ascontiguousarray(samples),
+        np.ascontiguousarray(means, float),
+        identity,
+        np.zeros(len(means)),
+        costs,
+    )
     return costs
 
 

@@ -30,7 +30,9 @@ def default_window(factor: int) -> int:
 class AutoMethod:
     def __init__(self, options: Options, allowed: Labels | None, ids: Iterator[int]) -> None:
         self._options, self._allowed, self._ids = options, allowed, ids
-        self._small_allowed = None if allowed is None else (working_frame(allowed).fine_bytes[..., 0] > 127).view(np.uint8)
+        self._small_allowed = (
+            None if allowed is None else (working_frame(allowed).fine_bytes[..., 0] > 127).view(np.uint8)
+        )
         self._previous: WorkingFrame | None = None
         self._changes = ChangeDetector()
 
@@ -68,7 +70,9 @@ class AutoMethod:
             movers = movers & self._small_allowed
         self._flow = pair.residual
         velocity = pair.residual * np.float32(2 / pair.elapsed)
-        self._rough = self._tracker.update(movers, velocity, self.field.colour_bins, 2 * pair.camera, pair.elapsed)
+        self._rough = self._tracker.update(
+            movers, velocity, self.field.colour_bins, 2 * pair.camera, pair.elapsed
+        )
         self._colours.learn(pair.now.bgr, movers, pair.elapsed)
 
     def _fused(self, picture: Picture, change: Change | None) -> Segmentation:
@@ -83,15 +87,26 @@ class AutoMethod:
         def stages() -> Stages:
             return Stages(all_regions(picture, table), flow, enlarged(small, confidence, factor, *shape))
 
-        return Segmentation(labels, self._sightings(factor, 2 * factor + SWEEPS * (window // 2), still=bool(change)), change, stages)
+        return Segmentation(
+            labels,
+            self._sightings(factor, 2 * factor + SWEEPS * (window // 2), still=bool(change)),
+            change,
+            stages,
+        )
 
     def _sightings(self, factor: int, margin: int, *, still: bool) -> list[Sighting]:
         sightings = []
         for track in self._tracker.tracks:
             if not track.lost_for:
-                left, top, right, bottom = (int(edge) * factor for edge in self._tracker.seen.boxes[track.label - 1])
+                left, top, right, bottom = (
+                    int(edge) * factor for edge in self._tracker.seen.boxes[track.label - 1]
+                )
                 bounds = (max(left - margin, 0), max(top - margin, 0), right + margin, bottom + margin)
                 moves = (track.velocity, *[(0, 0) if still else move for move in (track.shift, track.flow)])
                 velocity, shift, flow = ((x * factor, y * factor) for x, y in moves)
-                sightings.append(Sighting(track.id, track.label, bounds, velocity, shift, flow, factor * math.sqrt(track.area)))
+                sightings.append(
+                    Sighting(
+                        track.id, track.label, bounds, velocity, shift, flow, factor * math.sqrt(track.area)
+                    )
+                )
         return sightings

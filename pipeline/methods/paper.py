@@ -33,14 +33,20 @@ class PaperMethod:
         self._start_cold()
 
     def _start_cold(self) -> None:
-        self._brightness = MarkovSegmenter(self._options.regions, self._options.beta, LEAST_BRIGHTNESS_VARIANCE)
+        self._brightness = MarkovSegmenter(
+            self._options.regions, self._options.beta, LEAST_BRIGHTNESS_VARIANCE
+        )
         self._motion = Translations(self._options.classes, self._options.beta)
         self._ids: dict[int, int] = {}
 
     def step(self, picture: Picture, elapsed: float) -> Segmentation:
         current = pyramid(brightness(picture))
         previous, self._previous = self._previous, current
-        flow = np.zeros((2, *picture.shape[:2]), np.float32) if previous is None else simoncelli_flow(current, previous)
+        flow = (
+            np.zeros((2, *picture.shape[:2]), np.float32)
+            if previous is None
+            else simoncelli_flow(current, previous)
+        )
         change = self._change(current, previous, flow, elapsed) if previous else None
         if change:
             self._start_cold()
@@ -49,9 +55,13 @@ class PaperMethod:
         labels = fuse(regions, rough, self._window, self._options.sweeps)
         if self._allowed is not None:
             labels &= self._allowed
-        return Segmentation(labels, self._sightings(labels, elapsed), change, lambda: Stages(regions, flow, rough))
+        return Segmentation(
+            labels, self._sightings(labels, elapsed), change, lambda: Stages(regions, flow, rough)
+        )
 
-    def _change(self, current: list[Field], previous: list[Field], flow: Field, elapsed: float) -> Change | None:
+    def _change(
+        self, current: list[Field], previous: list[Field], flow: Field, elapsed: float
+    ) -> Change | None:
         step = max(min(flow.shape[1:]) // 30, 1)
         x, y = (sampled(pixel_grid(*flow.shape[1:]), step, 0) - sampled(flow, step, 0))[:, None, :30000]
         expected = cv2.remap(previous[0], x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -61,10 +71,25 @@ class PaperMethod:
     def _sightings(self, labels: Labels, elapsed: float) -> list[Sighting]:
         """Here an object is a motion class, for as long as it has pixels."""
         height, width = labels.shape
-        areas = {label: cv2.countNonZero((labels == label).view(np.uint8)) for label in range(1, self._options.classes)}
-        self._ids = {label: self._ids.get(label) or next(self._next_ids) for label, area in areas.items() if area}
+        areas = {
+            label: cv2.countNonZero((labels == label).view(np.uint8))
+            for label in range(1, self._options.classes)
+        }
+        self._ids = {
+            label: self._ids.get(label) or next(self._next_ids) for label, area in areas.items() if area
+        }
         sightings = []
         for label, id_ in self._ids.items():
             u, v = self._motion.velocities[label].tolist()
-            sightings.append(Sighting(id_, label, (0, 0, width, height), (u / elapsed, v / elapsed), (u, v), (u, v), math.sqrt(areas[label])))
+            sightings.append(
+                Sighting(
+                    id_,
+                    label,
+                    (0, 0, width, height),
+                    (u / elapsed, v / elapsed),
+                    (u, v),
+                    (u, v),
+                    math.sqrt(areas[label]),
+                )
+            )
         return sightings

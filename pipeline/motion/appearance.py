@@ -18,7 +18,9 @@ SCENE_MEMORY, RARITY_MEMORY, MOVER_MEMORY = 1.0, 0.4, 0.4  # seconds
 
 _levels = np.arange(256)
 _chroma = ((_levels - 128) / CHROMA_STEP + CHROMA_BINS / 2).astype(int).clip(0, CHROMA_BINS - 1)
-_BIN_PARTS = np.array([_levels * LUMA_BINS // 256, _chroma * LUMA_BINS, _chroma * LUMA_BINS * CHROMA_BINS], np.uint16)
+_BIN_PARTS = np.array(
+    [_levels * LUMA_BINS // 256, _chroma * LUMA_BINS, _chroma * LUMA_BINS * CHROMA_BINS], np.uint16
+)
 _SOFT = np.array([0.25, 0.5, 0.25], np.float32)
 _ONE = np.ones(1, np.float32)
 
@@ -33,7 +35,7 @@ def colour_bins(frame: WorkingFrame) -> Array:
 def _across_luma(histograms: Field) -> Field:
     """Blur each histogram a little, so that noise at the edge of a bin does not matter."""
     rows = histograms.reshape(-1, LUMA_BINS)
-    return (cv2.sepFilter2D(rows.reshape(1,-1), -1, _SOFT, _ONE)).reshape(histograms.shape)
+    return (cv2.sepFilter2D(rows.reshape(1, -1), -1, _SOFT, _ONE)).reshape(histograms.shape)
 
 
 class Appearance:
@@ -57,7 +59,7 @@ class Appearance:
             "rarity": self._rarity,
             "contrast": excess(contrast / (3 + quantile(sampled(contrast), 0.7))),
             "relcontrast": np.minimum(contrast / (peak_nearby(contrast, 40) + 20), 1),
-            "sharp": excess(blurred(pair.texture,5)/(1+quantile(sampled(pair.texture)))),
+            "sharp": excess(blurred(pair.texture, 5) / (1 + quantile(sampled(pair.texture)))),
         }
 
     def likeness(self, bins: Array, chance: Field, elapsed: float) -> Field:
@@ -74,7 +76,9 @@ class Appearance:
 def _softened(counts: Field) -> Field:
     rows, columns, _ = counts.shape
     counts = cv2.sepFilter2D(counts.reshape(rows, -1), -1, _SOFT, _SOFT, borderType=cv2.BORDER_CONSTANT)
-    return cv2.sepFilter2D(counts.reshape(-1, BINS), -1, _ONE, _SOFT, borderType=cv2.BORDER_CONSTANT).reshape(rows, columns, BINS)
+    return cv2.sepFilter2D(counts.reshape(-1, BINS), -1, _ONE, _SOFT, borderType=cv2.BORDER_CONSTANT).reshape(
+        rows, columns, BINS
+    )
 
 
 @kernel

@@ -22,7 +22,10 @@ class ChangeDetector:
         difference = quantile(abs(now - expected).sum(axis=0))
         # With no history, allow for footage as restless as the picture is varied.
         usual = float(now[0].std()) / 8 if self._usual is None else self._usual
-        sudden = difference > SUDDEN * usual + LEAST_CHANGE * min(float(now[0].mean()), float(expected[0].mean())) + 1
+        sudden = (
+            difference
+            > SUDDEN * usual + LEAST_CHANGE * min(float(now[0].mean()), float(expected[0].mean())) + 1
+        )
         self._usual = usual + self._mean.share(elapsed) * (min(difference, 2 * usual + 1) - usual)
         return sudden
 

@@ -26,7 +26,11 @@ class MotionField:
         self._weights = weights
         self.belief = np.zeros(shape, np.float32)
         self.confidence = np.ones(first.fine.shape[1:], np.float32)
-        self._movement, self._appearance, self._background = Movement(shape), Appearance(shape), Background(first)
+        self._movement, self._appearance, self._background = (
+            Movement(shape),
+            Appearance(shape),
+            Background(first),
+        )
         self._regime = Regime()
         self._border = np.pad(np.zeros((shape[0] - 2, shape[1] - 2), bool), 1, constant_values=True)
 
@@ -59,7 +63,12 @@ class MotionField:
             "eb": eb.clip(-6, 6),
             "pw": pair.was_mover,
             "pwok": (pair.was_mover - 0.5) * np.exp(-pair.flow_error / (4 + pair.texture * 0.5)),
-            "w20": log_odds(cv2.resize(blurred(blurred(cv2.resize(pc, None, fx=0.25, fy=0.25, interpolation=3), 7), 5), pc.shape[::-1])),
+            "w20": log_odds(
+                cv2.resize(
+                    blurred(blurred(cv2.resize(pc, None, fx=0.25, fy=0.25, interpolation=3), 7), 5),
+                    pc.shape[::-1],
+                )
+            ),
             "cdt": log_odds(ce.smoothed(pc, 6, 0.25)),
             "cdte": ce.smoothed(ec.clip(-6, 6), 6, 0.25),
             "cgeob": excess(ce.distance(blurred(pb, 7) < 0.05, 0)),

@@ -30,19 +30,26 @@ class Movement:
         step = length(steps[0], steps[1])
         step2 = length(steps[2], steps[3])
         noise = 0.5 + pair.typical(pair.camera_error)
-        gain=np.log((pair.camera_error+noise)/(pair.flow_error+noise))
-        self._mem=np.maximum(pair.carried(self._mem)*float(np.exp(-pair.elapsed/3))*np.minimum(1,1.5*np.exp(-pair.flow_error/(4*noise+pair.texture*.5))),gain.clip(0,1)*excess(drift / drift_noise).clip(0,1))
+        gain = np.log((pair.camera_error + noise) / (pair.flow_error + noise))
+        self._mem = np.maximum(
+            pair.carried(self._mem)
+            * float(np.exp(-pair.elapsed / 3))
+            * np.minimum(1, 1.5 * np.exp(-pair.flow_error / (4 * noise + pair.texture * 0.5))),
+            gain.clip(0, 1) * excess(drift / drift_noise).clip(0, 1),
+        )
         return {
             "speed": excess(speed / speed_noise),
-            "speedg": excess(speed / speed_noise)*(2*gain).clip(0,1),
+            "speedg": excess(speed / speed_noise) * (2 * gain).clip(0, 1),
             "drift": excess(drift / drift_noise),
-            "rel": np.minimum(speed/(peak_nearby(speed,14)+speed_noise),1),
+            "rel": np.minimum(speed / (peak_nearby(speed, 14) + speed_noise), 1),
             "step": excess(step),
             "step2": excess(step2),
             "relstep": np.minimum(step / (peak_nearby(step, 40) + 1), 1),
             "relstep2": np.minimum(step2 / (peak_nearby(step2, 40) + 1), 1),
             "mem": self._mem,
-            "anchored": excess(np.maximum(pair.texture - 2 * pair.camera_error, 0) / (pair.camera_error + noise)),
+            "anchored": excess(
+                np.maximum(pair.texture - 2 * pair.camera_error, 0) / (pair.camera_error + noise)
+            ),
             "texture": excess(pair.texture / noise),
             "rigid": np.log((pair.texture + 1) / (pair.flow_error + 1)),
         }

@@ -16,7 +16,9 @@ def barriers(planes: Array, seeds: Array) -> Array:
     """For each uint8 plane, the least range of values crossed on a path from a seed (Strand's minimum barrier)."""
     count, height, width = planes.shape
     seeded = seeds.view(np.uint8) * np.uint8(255)
-    upright = np.array([planes, planes & seeded, planes | ~seeded])  # the values, and each path's lowest and highest
+    upright = np.array(
+        [planes, planes & seeded, planes | ~seeded]
+    )  # the values, and each path's lowest and highest
     for _ in range(2):
         _spread_barriers(upright)
         sideways = _transposed(upright.reshape(-1, height, width))
@@ -43,7 +45,10 @@ def _spread_barriers(state: Array) -> None:
             y = step if step < height else 2 * height - 2 - step
             source = y - 1 if step < height else y + 1
             for x in range(width):
-                new_low[x], new_high[x] = min(lows[source, x], values[y, x]), max(highs[source, x], values[y, x])
+                new_low[x], new_high[x] = (
+                    min(lows[source, x], values[y, x]),
+                    max(highs[source, x], values[y, x]),
+                )
             for x in range(width):
                 low, high, old_low, old_high = new_low[x], new_high[x], lows[y, x], highs[y, x]
                 lower = np.uint8(high - low) < np.uint8(old_high - old_low)
@@ -69,7 +74,9 @@ class Edges:
         start = (~seeds).astype(np.float32) * np.float32(30)
         return self._spread(_relax_rows, start, lambda step: np.maximum(step - 0.5, 0) + stride_cost)
 
-    def _spread(self, along_rows: Callable[[Field, Field], None], plane: Field, link: Callable[[Field], Field]) -> Field:
+    def _spread(
+        self, along_rows: Callable[[Field, Field], None], plane: Field, link: Callable[[Field], Field]
+    ) -> Field:
         down, across = link(self._down), link(self._across)
         for _ in range(2):
             sideways = cv2.transpose(plane)

@@ -42,7 +42,9 @@ def _leaders(means: Array, covariances: Array, sizes: Array) -> Array:
     for rank, k in enumerate(order):
         for larger in order[:rank]:
             gap = means[k] - means[larger]
-            if leaders[larger] == larger and (np.hypot(*gap) < SAME_VELOCITY or gap @ np.linalg.solve(covariances[k], gap) < 1):
+            if leaders[larger] == larger and (
+                np.hypot(*gap) < SAME_VELOCITY or gap @ np.linalg.solve(covariances[k], gap) < 1
+            ):
                 leaders[k] = larger
                 break
     return leaders

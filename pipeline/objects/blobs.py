@@ -42,7 +42,9 @@ def measure(numbered: Labels, count: int, velocity: Field, bins: Array) -> Patch
     areas = sums[:, 0]
     means = sums[:, 1:] / np.maximum(areas, 1)[:, None]
     spreads = np.sqrt(np.maximum(means[:, 2] - means[:, 0] ** 2 - means[:, 1] ** 2, 0))
-    return Patches(areas, boxes, means[:, :2], spreads, colours / np.maximum(areas, 1)[:, None].astype(np.float32))
+    return Patches(
+        areas, boxes, means[:, :2], spreads, colours / np.maximum(areas, 1)[:, None].astype(np.float32)
+    )
 
 
 @kernel
@@ -64,7 +66,9 @@ def _renumbered(numbered: Array, numbers: Array) -> Labels:
 
 
 @kernel
-def _measure(numbered: Labels, velocity: Field, bins: Array, boxes: Array, sums: Array, colours: Array) -> None:
+def _measure(
+    numbered: Labels, velocity: Field, bins: Array, boxes: Array, sums: Array, colours: Array
+) -> None:
     for y in range(numbered.shape[0]):
         for x in range(numbered.shape[1]):
             if not numbered[y, x]:

@@ -51,10 +51,16 @@ class MotionEvents:
         """Whether an event is open."""
         return self._open is not None
 
-    def update(self, sightings: Sequence[Sighting], time: float, elapsed: float, frame_size: float) -> list[Event]:
+    def update(
+        self, sightings: Sequence[Sighting], time: float, elapsed: float, frame_size: float
+    ) -> list[Event]:
         """The events that begin or end on this frame."""
-        moving = [journey for seen in sightings if (journey := self._advanced(seen, time, elapsed, frame_size))]
-        self._journeys = {id_: journey for id_, journey in self._journeys.items() if time - journey.last_seen <= PAUSE}
+        moving = [
+            journey for seen in sightings if (journey := self._advanced(seen, time, elapsed, frame_size))
+        ]
+        self._journeys = {
+            id_: journey for id_, journey in self._journeys.items() if time - journey.last_seen <= PAUSE
+        }
         began = min((journey.began for journey in moving), default=time)
         events = []
         if self._open and self._is_over(self._open, began if moving else None, time):
@@ -78,7 +84,10 @@ class MotionEvents:
         deadline = event.end + PAUSE
         if resumed is not None:
             return resumed >= deadline
-        undecided = any(j.at_last_stride and not j.counts and j.began < deadline and j.last_seen == time for j in self._journeys.values())
+        undecided = any(
+            j.at_last_stride and not j.counts and j.began < deadline and j.last_seen == time
+            for j in self._journeys.values()
+        )
         return time >= deadline + (_UNDECIDED_FOR if undecided else 0)
 
     def _advanced(self, seen: Sighting, time: float, elapsed: float, frame_size: float) -> _Journey | None:
@@ -98,6 +107,9 @@ class MotionEvents:
         travel = abs(journey.outline)
         borne_out = (journey.flow * journey.outline.conjugate()).real > 0.3 * travel**2
         needed = self._strictness * min(max(seen.girth / frame_size / 3, LEAST_TRAVEL), MOST_TRAVEL)
-        lasted = time - journey.began + 1e-6 >= self._strictness * PERSISTENCE and journey.sightings >= LEAST_SIGHTINGS
+        lasted = (
+            time - journey.began + 1e-6 >= self._strictness * PERSISTENCE
+            and journey.sightings >= LEAST_SIGHTINGS
+        )
         journey.counts |= lasted and borne_out and travel >= needed
         return journey if journey.counts else None

@@ -30,7 +30,10 @@ def divide(inside: Array, window: Window, tracks: Sequence[Track], velocity: Fie
     costs = np.empty((len(tracks), inside.size), np.float32)
     for track, cost in zip(tracks, costs, strict=True):
         left, top, right, bottom = track.box
-        across, down = (2 * xs - left - right) / (right - left + 2), (2 * ys - top - bottom) / (bottom - top + 2)
+        across, down = (
+            (2 * xs - left - right) / (right - left + 2),
+            (2 * ys - top - bottom) / (bottom - top + 2),
+        )
         place = (across**2 + 3 * across**4) + (down**2 + 3 * down**4)[:, None]
         looks = -np.log(track.colours + np.float32(3e-3)).take(colours)
         tolerance = LEAST_PARTING_SPEED**2 + 0.25 * (track.velocity[0] ** 2 + track.velocity[1] ** 2)

@@ -45,9 +45,15 @@ class Track:
         self.box = [self.box[0] + x, self.box[1] + y, self.box[2] + x, self.box[3] + y]
         self.lost_for += elapsed
 
-    def observe(self, patches: Patches, row: int, frame_size: tuple[int, int], elapsed: float, *, alone: bool) -> None:
+    def observe(
+        self, patches: Patches, row: int, frame_size: tuple[int, int], elapsed: float, *, alone: bool
+    ) -> None:
         """Correct the prediction. In company, an object's size and looks are left as they were."""
-        seen, flow, area = patches.boxes[row].tolist(), patches.velocities[row].tolist(), float(patches.areas[row])
+        seen, flow, area = (
+            patches.boxes[row].tolist(),
+            patches.velocities[row].tolist(),
+            float(patches.areas[row]),
+        )
         visible, shift = min(area / self.area, 1), [0.0, 0.0]
         # A newcomer's velocity is a guess, so its first measurements count for more.
         gain = max(_share(elapsed, VELOCITY_MEMORY), elapsed / (self.seen_for + 2 * elapsed))
@@ -57,7 +63,9 @@ class Track:
             shift[axis] = self.velocity[axis] * elapsed + error
             trust = 1 if alone else 0.5 * visible
             self.velocity[axis] += trust * gain * error / self.lost_for
-            self.velocity[axis] += trust * visible * _share(elapsed, FLOW_MEMORY) * (flow[axis] - self.velocity[axis])
+            self.velocity[axis] += (
+                trust * visible * _share(elapsed, FLOW_MEMORY) * (flow[axis] - self.velocity[axis])
+            )
             for edge, growth, outwards in ((axis, error - near, -1), (axis + 2, far - error, 1)):
                 memory = GROWTH_MEMORY if growth > 0 or not self.established else SHRINK_MEMORY
                 self.box[edge] += trust * error + alone * outwards * growth * _share(elapsed, memory)

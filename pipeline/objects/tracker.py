@@ -44,9 +44,15 @@ class Tracker:
         self.seen = measure(labels, max((track.label for track in self.tracks), default=0), velocity, bins)
         for track in self.tracks:
             if self.seen.areas[track.label - 1] and track.lost_for:
-                track.observe(self.seen, track.label - 1, movers.shape[::-1], elapsed, alone=track not in in_company)
+                track.observe(
+                    self.seen, track.label - 1, movers.shape[::-1], elapsed, alone=track not in in_company
+                )
             elif track in in_company:  # hidden behind another, not gone
-                track.lost_for = min(track.lost_for, REMEMBERED_FOR / 2) if track.alone_for > INDEPENDENT_AFTER else track.lost_for
+                track.lost_for = (
+                    min(track.lost_for, REMEMBERED_FOR / 2)
+                    if track.alone_for > INDEPENDENT_AFTER
+                    else track.lost_for
+                )
         return labels
 
     def _predict(self, camera: Array, shape: tuple[int, ...], elapsed: float) -> None:
@@ -58,7 +64,9 @@ class Tracker:
             and track.box[2] > 0 and track.box[3] > 0 and track.box[0] < width and track.box[1] < height
         ]  # fmt: skip
         x, y = np.array([track.centre for track in self.tracks]).reshape(-1, 2).T
-        for track, shift in zip(self.tracks, (camera @ terms_at(x, y, height, width)).T.tolist(), strict=True):
+        for track, shift in zip(
+            self.tracks, (camera @ terms_at(x, y, height, width)).T.tolist(), strict=True
+        ):
             track.predict(shift, elapsed)
         self._elapsed = elapsed
 
@@ -93,12 +101,16 @@ class Tracker:
     def _affinities(self, blobs: Patches) -> tuple[Array, Array]:
         """For each track and blob: how well they match, and how much of the track's box the blob's covers."""
         boxes = np.array([track.box for track in self.tracks])
-        lost, speed, established = np.array([(t.lost_for, math.hypot(*t.velocity), t.established) for t in self.tracks]).T
+        lost, speed, established = np.array(
+            [(t.lost_for, math.hypot(*t.velocity), t.established) for t in self.tracks]
+        ).T
         slack = 2 + 0.3 * speed * lost + 0.1 * np.sqrt(_areas(boxes))
         widened = boxes + slack[:, None] * [-1, -1, 1, 1]
         shared = _overlaps(widened, blobs.boxes)
         overlap = shared / (_areas(widened)[:, None] + _areas(blobs.boxes) - shared)
-        looks = np.einsum("tb,nb->tn", np.sqrt([track.colours for track in self.tracks]), np.sqrt(blobs.colours))
+        looks = np.einsum(
+            "tb,nb->tn", np.sqrt([track.colours for track in self.tracks]), np.sqrt(blobs.colours)
+        )
         plausible = (lost < self._elapsed + 0.1)[:, None] | (looks > SAME_LOOKS)
         affinity = np.sqrt(overlap) * looks**2 * plausible * (1 + established)[:, None]
         return affinity * (overlap > 0.01), _overlaps(boxes, blobs.boxes) / _areas(boxes)[:, None]
@@ -106,20 +118,30 @@ class Tracker:
     def _distinct(self, company: list[Track]) -> list[Track]:
         """Of tracks in one blob, drop those that were only ever a piece of another."""
         kept: list[Track] = []
-        for track in sorted(company, key=lambda t: (not t.established, -t.area * min(t.seen_for, INDEPENDENT_AFTER))):
+        for track in sorted(
+            company, key=lambda t: (not t.established, -t.area * min(t.seen_for, INDEPENDENT_AFTER))
+        ):
             slight = kept and (track.alone_for < INDEPENDENT_AFTER or track.area < 0.25 * kept[0].area)
-            if kept and (not track.established or (slight and any(_alike(track.velocity, t.velocity) for t in kept))):
+            if kept and (
+                not track.established or (slight and any(_alike(track.velocity, t.velocity) for t in kept))
+            ):
                 self.tracks.remove(track)
             else:
                 kept.append(track)
         return kept
 
-    def _host(self, blob: int, neighbours: list[int], owners: list[list[Track]], blobs: Patches) -> Track | None:
+    def _host(
+        self, blob: int, neighbours: list[int], owners: list[list[Track]], blobs: Patches
+    ) -> Track | None:
         """The object that a new blob is a piece of: one close by that moves the same way."""
         for other in neighbours:
             for track in owners[other] if other != blob else ():
                 senior = track.established or other < blob
-                if senior and track not in owners[blob] and _alike(blobs.velocities[blob], blobs.velocities[other]):
+                if (
+                    senior
+                    and track not in owners[blob]
+                    and _alike(blobs.velocities[blob], blobs.velocities[other])
+                ):
                     return track
         return None
 
@@ -131,17 +153,28 @@ class Tracker:
                 return None
             self.tracks.remove(smallest)
         label = min(set(range(1, len(self.tracks) + 2)) - {track.label for track in self.tracks})
-        track = Track(next(self._ids), label, patches.boxes[row].tolist(), patches.velocities[row].tolist(), area, patches.colours[row])
+        track = Track(
+            next(self._ids),
+            label,
+            patches.boxes[row].tolist(),
+            patches.velocities[row].tolist(),
+            area,
+            patches.colours[row],
+        )
         self.tracks.append(track)
         return track
 
     @staticmethod
     def _is_torn(track: Track, blobs: Patches, blob: int) -> bool:
-        torn = bool(blobs.spreads[blob] > max(0.6 * math.hypot(*blobs.velocities[blob]), LEAST_PARTING_SPEED / 2))
+        torn = bool(
+            blobs.spreads[blob] > max(0.6 * math.hypot(*blobs.velocities[blob]), LEAST_PARTING_SPEED / 2)
+        )
         track.torn_for *= torn
         return torn
 
-    def _part(self, tracks: list[Track], inside: Array, window: Window, velocity: Field, bins: Array, elapsed: float) -> None:
+    def _part(
+        self, tracks: list[Track], inside: Array, window: Window, velocity: Field, bins: Array, elapsed: float
+    ) -> None:
         """Add a second track to a blob whose halves keep going different ways."""
         (first,) = tracks
         part = parting(inside, window, velocity)

@@ -1,6 +1,5 @@
 """Where to look, and where not to."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from kinefuse.pipeline.arrays import Array, Labels
-from kinefuse.pipeline.options import Zone
+from kinefuse.pipeline.options import Zone, is_picture
 
 _FORM = "give three or more corners as 'x,y x,y x,y', each from 0 to 1, or the path of a mask picture"
 _PROBE = (512, 512)  # a size at which to check that something is left
@@ -37,18 +36,22 @@ class Zones:
 def _parsed(option: str, zones: Sequence[Zone]) -> list[Array]:
     """Each zone as (N, 2) float corners or as a boolean picture."""
     areas = []
-    for zone in [zones] if isinstance(zones, str | os.PathLike) else zones:
-        is_path = isinstance(zone, os.PathLike) or (isinstance(zone, str) and not re.fullmatch(r"[-+\d.,;()\[\]\s]*", zone))
+    for zone in zones:
+        is_path = is_picture(zone)
         area = _picture(option, Path(str(zone))) if is_path else _corners(option, zone)
         if not _drawn(area, *_PROBE).any() or (not is_path and not cv2.contourArea(cv2.convexHull(area))):
-            raise ValueError(f"{option} {str(zone)!r} is empty; {'paint it white on black' if is_path else _FORM}")
+            raise ValueError(
+                f"{option} {str(zone)!r} is empty; {'paint it white on black' if is_path else _FORM}"
+            )
         areas.append(area)
     return areas
 
 
 def _corners(option: str, zone: Zone) -> Array:
     try:
-        corners = np.array(re.findall(r"[-+\d.]+", zone) if isinstance(zone, str) else zone, np.float32).reshape(-1, 2)
+        corners = np.array(
+            re.findall(r"[-+\d.]+", zone) if isinstance(zone, str) else zone, np.float32
+        ).reshape(-1, 2)
     except (TypeError, ValueError):
         corners = np.empty((0, 2), np.float32)
     if len(corners) < 3 or not ((corners >= 0) & (corners <= 1)).all():
@@ -61,7 +64,9 @@ def _picture(option: str, path: Path) -> Array:
         with Image.open(path) as picture:
             pixels = np.asarray(picture.convert("RGBA"))
     except (OSError, Image.DecompressionBombError):
-        raise ValueError(f"{option} {str(path)!r} is neither a polygon nor a readable picture; {_FORM}") from None
+        raise ValueError(
+            f"{option} {str(path)!r} is neither a polygon nor a readable picture; {_FORM}"
+        ) from None
     brightness = pixels[..., :3].max(axis=2) * (pixels[..., 3] > 127)
     painted: Array = brightness > brightness.max() // 2  # so a mask of 0 and 1 works too
     return painted

@@ -31,12 +31,17 @@ def _bgr(frame: Picture) -> Picture:
     return cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame.copy()
 
 
-def overlay(frame: Picture, labels: Labels, objects: Sequence["Object"], trails: Mapping[int, Trail]) -> Picture:
+def overlay(
+    frame: Picture, labels: Labels, objects: Sequence["Object"], trails: Mapping[int, Trail]
+) -> Picture:
     picture = _bgr(frame)
     line = max(round(min(labels.shape) / 450), 1)
     for found in objects:
         x, y, width, height = found.box
-        patch, own = picture[y : y + height, x : x + width], (labels[y : y + height, x : x + width] == found.label).view(np.uint8)
+        patch, own = (
+            picture[y : y + height, x : x + width],
+            (labels[y : y + height, x : x + width] == found.label).view(np.uint8),
+        )
         colour = colour_of(found.id)
         tinting = np.column_stack([(1 - TINT) * np.eye(3), np.multiply(TINT, colour)])
         cv2.copyTo(cv2.transform(patch, tinting), own, patch)
@@ -45,7 +50,14 @@ def overlay(frame: Picture, labels: Labels, objects: Sequence["Object"], trails:
     for found in objects:
         x, y, width, height = found.box
         colour, path = colour_of(found.id), np.array(trails[found.id])[::-3, 1:]
-        cv2.polylines(picture, [(path - path[0] + (x + width / 2, y + height / 2)).astype(np.int32)], False, colour, line, cv2.LINE_AA)
+        cv2.polylines(
+            picture,
+            [(path - path[0] + (x + width / 2, y + height / 2)).astype(np.int32)],
+            False,
+            colour,
+            line,
+            cv2.LINE_AA,
+        )
         _caption(picture, str(found.id), x, y, colour, 0.15 + 0.2 * line)
     return picture
 
@@ -67,7 +79,11 @@ def cutout(frame: Picture, labels: Labels) -> Picture:
     x, y, width, height = cv2.boundingRect(labels)
     if width:
         box = np.s_[y : y + height, x : x + width]
-        cv2.copyTo(cv2.cvtColor(frame[box], cv2.COLOR_GRAY2BGRA if frame.ndim == 2 else cv2.COLOR_BGR2BGRA), labels[box], picture[box])
+        cv2.copyTo(
+            cv2.cvtColor(frame[box], cv2.COLOR_GRAY2BGRA if frame.ndim == 2 else cv2.COLOR_BGR2BGRA),
+            labels[box],
+            picture[box],
+        )
     return picture
 
 
@@ -77,7 +93,10 @@ def stages(frame: Picture, fields: Stages, fused: Picture, objects: Sequence["Ob
     scale = min(PANEL_WIDTH / max(width, height), 1)
     size = (max(round(width * scale), 1), max(round(height * scale), 1))
     palette = np.array([colour_of(number) for number in range(256)], np.uint8)
-    regions, rough = (cv2.resize(field, size, interpolation=cv2.INTER_NEAREST_EXACT) for field in (fields.regions, fields.rough))
+    regions, rough = (
+        cv2.resize(field, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        for field in (fields.regions, fields.rough)
+    )
     label_palette = np.full((256, 3), 128, np.uint8)
     label_palette[0] = 0
     for found in objects:
@@ -98,4 +117,6 @@ def _flow_wheel(flow: Field) -> Picture:
     """Direction as hue and speed as saturation, against the fastest in the frame."""
     speed, degrees = cv2.cartToPolar(flow[0], flow[1], angleInDegrees=True)
     saturation = np.minimum(speed * (255 / max(quantile(speed[::4, ::4].ravel(), 0.995), 0.5)), 255)
-    return cv2.cvtColor(cv2.merge([degrees / 2, saturation, np.full_like(speed, 255)]).astype(np.uint8), cv2.COLOR_HSV2BGR)
+    return cv2.cvtColor(
+        cv2.merge([degrees / 2, saturation, np.full_like(speed, 255)]).astype(np.uint8), cv2.COLOR_HSV2BGR
+    )

@@ -1,1 +1,1 @@
-"""Joins a source, the segmenter and the outputs."""
+"""Joins a source, the segmenter and the outputs, each on a thread of its own."""

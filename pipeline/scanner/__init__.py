@@ -1,1 +1,1 @@
-"""Finds the events in long footage, in parallel and resumably."""
+"""Finds what moved in long footage: cheaply where it is quiet, in parallel, and resumably."""

@@ -41,14 +41,19 @@ class ColourClasses:
             self._classes = Gaussians.by_kmeans(samples, CLASSES, LEAST_VARIANCE, self._random)
         self._classes = self._classes.carried_over(samples, self._random)
         for _ in range(2):
-            self._classes = self._classes.refitted(samples, nearest(squared_distances(samples, self._classes.means)))
+            self._classes = self._classes.refitted(
+                samples, nearest(squared_distances(samples, self._classes.means))
+            )
         self.table = nearest(squared_distances(_CENTRES, self._classes.means))
 
 
 def regions_on_demand(picture: Picture, table: Array, reach: int) -> Callable[[Array], Labels]:
     """For `fuse_in_place`: classifies the pixels within `reach` of the tiles that it is given."""
     height, width = picture.shape[:2]
-    regions, done = np.empty((height, width), np.uint8), np.zeros((height // TILE + 1, width // TILE + 1), np.bool_)
+    regions, done = (
+        np.empty((height, width), np.uint8),
+        np.zeros((height // TILE + 1, width // TILE + 1), np.bool_),
+    )
 
     def around(tiles: Array) -> Labels:
         _classify(picture.reshape(height, -1), table, tiles, reach, done, regions)
@@ -76,5 +81,11 @@ def _classify(rows: Array, table: Array, tiles: Array, reach: int, done: Array, 
         left = column * TILE + (reach if column and done[row, column - 1] else -reach)
         for y in range(max(top, 0), min((row + 1) * TILE + reach, height)):
             for x in range(max(left, 0), min((column + 1) * TILE + reach, width)):
-                b, g, r = rows[y, np.uint64(step * x)], rows[y, np.uint64(step * x + green)], rows[y, np.uint64(step * x + red)]
-                regions[y, np.uint64(x)] = table[np.uint64((b >> drop << 2 * _BITS) | (g >> drop << _BITS) | (r >> drop))]
+                b, g, r = (
+                    rows[y, np.uint64(step * x)],
+                    rows[y, np.uint64(step * x + green)],
+                    rows[y, np.uint64(step * x + red)],
+                )
+                regions[y, np.uint64(x)] = table[
+                    np.uint64((b >> drop << 2 * _BITS) | (g >> drop << _BITS) | (r >> drop))
+                ]

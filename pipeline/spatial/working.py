@@ -33,7 +33,9 @@ def working_frame(picture: Picture) -> WorkingFrame:
     factor = shrink_factor(picture.shape)
     small = shrunk(picture, factor)
     height, width = (max(side + side % 2, LEAST_SIDE) for side in small.shape[:2])
-    small = cv2.copyMakeBorder(small, 0, height - small.shape[0], 0, width - small.shape[1], cv2.BORDER_REPLICATE)
+    small = cv2.copyMakeBorder(
+        small, 0, height - small.shape[0], 0, width - small.shape[1], cv2.BORDER_REPLICATE
+    )
     bgr = small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
     packed = cv2.cvtColor(bgr, cv2.COLOR_BGR2YCrCb)
     planes = np.array(cv2.split(packed))

@@ -14,10 +14,14 @@ _DRIVER = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
 def list_cameras() -> list[tuple[str, str]]:
     """Each camera as (what to give as the source, its description)."""
     try:
-        found = [device for device in av.enumerate_input_devices(_DRIVER) if "audio" not in device.media_types[:1]]
+        found = [
+            device for device in av.enumerate_input_devices(_DRIVER) if "audio" not in device.media_types[:1]
+        ]
     except av.FFmpegError:
         return []
-    return [(str(n) if _DRIVER == "dshow" else device.name, device.description) for n, device in enumerate(found)]
+    return [
+        (str(n) if _DRIVER == "dshow" else device.name, device.description) for n, device in enumerate(found)
+    ]
 
 
 def camera_attempts(source: str, reading: Reading) -> list[dict[str, Any]]:
@@ -37,7 +41,10 @@ def camera_attempts(source: str, reading: Reading) -> list[dict[str, Any]]:
         return [{"file": device, "format": _DRIVER, "options": options | {"rtbufsize": "64M"}}]
     device = f"/dev/video{source}" if source.isdecimal() else source
     # USB has room for large frames at the full rate only if they are compressed.
-    return [{"file": device, "format": _DRIVER, "options": options | more} for more in ({"input_format": "mjpeg"}, {})]
+    return [
+        {"file": device, "format": _DRIVER, "options": options | more}
+        for more in ({"input_format": "mjpeg"}, {})
+    ]
 
 
 def _windows_device(source: str) -> str:

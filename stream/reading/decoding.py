@@ -86,8 +86,12 @@ class _Deinterlacer:
         self._layout = (first.width, first.height, first.format.name)
         self._waiting: deque[Frame] = deque()  # the filter looks one frame ahead
         self._graph = graph = av.filter.Graph()
-        source = graph.add_buffer(width=first.width, height=first.height, format=first.format, time_base=Fraction(1, 1000))
-        graph.link_nodes(source, graph.add("bwdif", "mode=send_frame:deint=interlaced"), graph.add("buffersink"))
+        source = graph.add_buffer(
+            width=first.width, height=first.height, format=first.format, time_base=Fraction(1, 1000)
+        )
+        graph.link_nodes(
+            source, graph.add("bwdif", "mode=send_frame:deint=interlaced"), graph.add("buffersink")
+        )
         graph.configure()
 
     def ends_at(self, item: Item) -> bool:

@@ -48,10 +48,12 @@ class Frame:
         return self._upright(_reformatters.full.reformat(self.stored, format="bgr24", threads=1))
 
     def thumbnail(self, shrink: int) -> NDArray[Any]:
-        """Upright grey, `shrink` times smaller, at a small part of the cost of `picture`."""
+        """`picture`, `shrink` times smaller, at a small part of its cost."""
         stored = self.stored
         width, height = max(stored.width // shrink, 1), max(stored.height // shrink, 1)
-        return self._upright(_reformatters.small.reformat(stored, width, height, "gray", interpolation="AREA", threads=1))
+        return self._upright(
+            _reformatters.small.reformat(stored, width, height, "bgr24", interpolation="AREA", threads=1)
+        )
 
     def _upright(self, converted: av.VideoFrame) -> NDArray[Any]:
         pixels = converted.to_ndarray()
@@ -90,6 +92,7 @@ class Reading:
     size: tuple[int, int] | None = None
     live: bool = False
     sound: bool = False
+    skim: bool = False  # for speed, frames may be left out or rough, and their numbers estimated
 
 
 @dataclass(frozen=True)

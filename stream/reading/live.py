@@ -11,7 +11,17 @@ from av.container import InputContainer
 from kinefuse.stream.address import public_name
 from kinefuse.stream.errors import SourceError
 from kinefuse.stream.reading.decoding import Decoder, deinterlaced
-from kinefuse.stream.reading.frames import DEFAULT_FPS, Facts, Frame, Item, Notice, Reading, Source, as_rate, check_size
+from kinefuse.stream.reading.frames import (
+    DEFAULT_FPS,
+    Facts,
+    Frame,
+    Item,
+    Notice,
+    Reading,
+    Source,
+    as_rate,
+    check_size,
+)
 from kinefuse.stream.reading.opening import network_cause, open_video
 from kinefuse.stream.reading.timeline import is_timed, nominal_rate, seconds
 
@@ -84,7 +94,10 @@ class LiveSource:
             if timed and stored.pts is not None:
                 stamp = seconds(stored.pts, stored.time_base)
                 expected = self._time if in_bursts else wall
-                if offset is None or not self._time - 0.5 < stamp + offset < max(expected, self._time) + _CLOCK_JUMP:
+                if (
+                    offset is None
+                    or not self._time - 0.5 < stamp + offset < max(expected, self._time) + _CLOCK_JUMP
+                ):
                     lost = offset is None and self._index >= 0
                     self._index += lost * max(round((wall - self._time) * self.facts.rate) - 1, 0)
                     offset = max(wall, self._time) - stamp

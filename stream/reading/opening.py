@@ -20,13 +20,20 @@ PATIENT_READ_TIMEOUT = 15.0  # seconds; HLS and downloads arrive in bursts
 
 # FFmpeg's default probing holds the first frames back for seconds, then delivers them in a burst.
 _PROTOCOL_OPTIONS = {
-    "rtsp": {"rtsp_transport": "tcp", "probesize": "32", "analyzeduration": "0", "allowed_media_types": "video"},
+    "rtsp": {
+        "rtsp_transport": "tcp",
+        "probesize": "32",
+        "analyzeduration": "0",
+        "allowed_media_types": "video",
+    },
     "rtmp": {"analyzeduration": "500000", "fpsprobesize": "0", "rtmp_live": "live"},
     "udp": {"analyzeduration": "2000000", "fpsprobesize": "0", "overrun_nonfatal": "1"},
     "http": {"analyzeduration": "1000000"},
 }
 # av 18 raises on tags that are not UTF-8; av 19 has neither the fault nor the option.
-LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg renders text files as video
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import av
+import av.format
 from av.container import InputContainer
 
 from kinefuse.stream.reading.timeline import Timeline, seconds
@@ -20,7 +21,9 @@ _SKIPPED_BYTES = 1024  # more than this between two Matroska blocks, with a jump
 class Packets:
     """In what it yields, None marks a place where data was lost."""
 
-    def __init__(self, container: InputContainer, stream: av.VideoStream, timeline: Timeline, seekable: bool) -> None:
+    def __init__(
+        self, container: InputContainer, stream: av.VideoStream, timeline: Timeline, seekable: bool
+    ) -> None:
         self._container, self._stream, self._timeline, self.seekable = container, stream, timeline, seekable
         self._format = container.format.name.partition(",")[0]
         self._opening: list[Packet | None] | None = None
@@ -33,7 +36,11 @@ class Packets:
     def duration(self) -> float | None:
         if self._stream.duration and self._timeline.timed:
             return seconds(self._stream.duration, self._stream.time_base)
-        return self._container.duration / av.time_base if self._container.duration and self._timeline.timed else None
+        return (
+            self._container.duration / av.time_base
+            if self._container.duration and self._timeline.timed
+            else None
+        )
 
     @property
     def reached(self) -> float:
@@ -42,7 +49,9 @@ class Packets:
     @property
     def declared_end(self) -> float | None:
         """Where the header says that the file ends, in the formats whose header knows."""
-        duration, start = ((value or 0) / av.time_base for value in (self._container.duration, self._container.start_time))
+        duration, start = (
+            (value or 0) / av.time_base for value in (self._container.duration, self._container.start_time)
+        )
         if self._format == "avi" and 0 < self._stream.frames < 2**30:  # a piped AVI claims 2**30
             return seconds(self._stream.frames, self._stream.time_base) - self._timeline.origin
         if self._format in ("mov", "matroska") and duration:
@@ -52,7 +61,21 @@ class Packets:
 
     @property
     def cut_short(self) -> bool:
-        return self._broke_off or (self.declared_end or 0) - self.reached > max(0.25, 3 * self._timeline.period)
+        return self._broke_off or (self.declared_end or 0) - self.reached > max(
+            0.25, 3 * self._timeline.period
+        )
+
+    def runs_forwards(self) -> bool:
+        """False where recordings were joined and the clock jumps, which makes seeking a lottery. Uses up the packets."""
+        if not self._container.format.flags & av.format.Flags.ts_discont.value:
+            return True
+        ours = (
+            p
+            for p in self._rest
+            if p is not None and p.stream.index == self._stream.index and p.dts is not None
+        )
+        stamps = (seconds(packet.dts or 0, packet.time_base) for packet in ours)
+        return all(later > earlier - 0.5 for earlier, later in itertools.pairwise(stamps))
 
     def find_origin(self) -> None:
         """Time 0 is that of the first frame, which only decoding can tell."""
@@ -86,9 +109,14 @@ class Packets:
         return self._counted_up_to(time, self._sought(time), margin=0)
 
     def _evenly_spaced(self) -> bool:
-        return bool(self._stream.frames) and abs(self._stream.frames - (self.duration or 0) / self._timeline.period) < 0.5
+        return (
+            bool(self._stream.frames)
+            and abs(self._stream.frames - (self.duration or 0) / self._timeline.period) < 0.5
+        )
 
-    def _counted_up_to(self, time: float, packets: Iterator["Packet | None"], margin: float) -> Iterator["Packet | None"]:
+    def _counted_up_to(
+        self, time: float, packets: Iterator["Packet | None"], margin: float
+    ) -> Iterator["Packet | None"]:
         """Skip without decoding, but count, so that frame numbers stay exact at any frame rate."""
         group: list[Packet | None] = []
         seen, skipped, begins = 0, 0, 0.0
@@ -114,9 +142,13 @@ class Packets:
             self._container.seek(int(target / seconds(1, base)), stream=self._stream)
             self._stream.codec_context.flush_buffers()
             packets = self._demuxed()
-            keyframes = (p for p in packets if p is not None and p.stream.index == self._stream.index and p.is_keyframe)
+            keyframes = (
+                p for p in packets if p is not None and p.stream.index == self._stream.index and p.is_keyframe
+            )
             first = next(keyframes, None)
-            if lead > time + _FIRST_SEEK_LEAD or (first is not None and self._timeline.time_of(first) <= time):
+            if lead > time + _FIRST_SEEK_LEAD or (
+                first is not None and self._timeline.time_of(first) <= time
+            ):
                 break
             lead *= 4
         begins = time if first is None else self._timeline.time_of(first)
@@ -141,7 +173,9 @@ class Packets:
                         position = packet.pos + packet.size
                     if packet.stream.index == self._stream.index:
                         video_stamp = stamp
-                    self._last_stamp = max(self._last_stamp, stamp + seconds(packet.duration or 0, packet.time_base))
+                    self._last_stamp = max(
+                        self._last_stamp, stamp + seconds(packet.duration or 0, packet.time_base)
+                    )
                     yield packet
                 return
             except av.InvalidDataError:

@@ -13,7 +13,16 @@ from natsort import natsorted
 from PIL import Image
 
 from kinefuse.stream.errors import SourceError
-from kinefuse.stream.reading.frames import DEFAULT_FPS, Facts, Frame, Item, Notice, Reading, as_rate, check_size
+from kinefuse.stream.reading.frames import (
+    DEFAULT_FPS,
+    Facts,
+    Frame,
+    Item,
+    Notice,
+    Reading,
+    as_rate,
+    check_size,
+)
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
@@ -21,7 +30,9 @@ SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".
 def picture_paths(source: str) -> list[Path]:
     """In natural order, so that frame2 comes before frame10."""
     found = Path(source).iterdir() if Path(source).is_dir() else map(Path, glob.glob(source))  # noqa: PTH207
-    return natsorted((p for p in found if p.suffix.lower() in SUFFIXES and not p.name.startswith(".")), key=str)
+    return natsorted(
+        (p for p in found if p.suffix.lower() in SUFFIXES and not p.name.startswith(".")), key=str
+    )
 
 
 class Pictures:
@@ -61,7 +72,9 @@ def _read(path: Path) -> av.VideoFrame | None:
             size = header.size
         data = np.fromfile(path, np.uint8)
     except Image.DecompressionBombError:
-        raise SourceError(f"{path}: the picture is past the limit of 8192x8192 pixels; scale it down") from None
+        raise SourceError(
+            f"{path}: the picture is past the limit of 8192x8192 pixels; scale it down"
+        ) from None
     except OSError:
         return None
     check_size(str(path), *size)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -18,12 +18,16 @@ from kinefuse.stream.reading.packets import Packets
 from kinefuse.stream.reading.timeline import Timeline, is_timed, nominal_rate
 
 _SLACK = 1e-4  # seconds; timestamps are rounded, so --start 0.12 must still take the frame at 0.12
+_SPARE_FRAMES_FROM = 20  # frames a second, from which a skimmer can do without those that no other depends on
+_SPARE_DETAIL_FROM = 1280 * 720  # pixels, from which shrinking hides what the deblocking filter would mend
 
 
 class Recording:
     """Yields frames in order, audio if asked, and an `unreadable` notice for each gap."""
 
-    def __init__(self, source: str, reading: Reading, opened: tuple[InputContainer, av.VideoStream] | None = None):
+    def __init__(
+        self, source: str, reading: Reading, opened: tuple[InputContainer, av.VideoStream] | None = None
+    ):
         self.container, self.stream = opened or open_video(source, reading)
         self._reading = reading
         self._interrupted = False
@@ -32,7 +36,9 @@ class Recording:
         rate = nominal_rate(stream) if timed else as_rate(reading.fps or 25)
         audio = container.streams.best("audio") if reading.sound else None
         self.timeline = Timeline(rate, timed, by_decode_time=container.format.name == "avi")
-        self.packets = Packets(container, stream, self.timeline, seekable=timed and kind_of(source) is not Kind.STDIN)
+        self.packets = Packets(
+            container, stream, self.timeline, seekable=timed and kind_of(source) is not Kind.STDIN
+        )
         aspect = stream.sample_aspect_ratio
         self.facts = Facts(
             public_name(source),
@@ -43,26 +49,36 @@ class Recording:
         )
 
     def __iter__(self) -> Iterator[Item]:
-        return self.between(self._reading.start, self._reading.end)
-
-    def between(self, start: float, end: float | None, *, effort: Literal["exact", "seek", "skim"] = "exact") -> Iterator[Item]:
-        """The items from `start` up to `end`.
-
-        Beyond `exact`, `seek` lets frame numbers be estimates, and `skim` also leaves out the
-        frames that no other depends on, and the deblocking filter.
-        """
-        if effort == "skim":
-            self.stream.codec_context.options = {"skip_frame": "noref", "skip_loop_filter": "all"}
+        start, end = self._reading.start, self._reading.end
+        if self._reading.skim:
+            self._cut_corners()
         self.packets.find_origin()
         stop = math.inf if end is None else end - _SLACK
-        for item in deinterlaced(self._decoded(self.packets.starting_before(start, exact=effort == "exact"))):
+        for item in deinterlaced(
+            self._decoded(self.packets.starting_before(start, exact=not self._reading.skim))
+        ):
             if isinstance(item, Notice):
                 if item.end > start and item.start < stop:
                     yield replace(item, start=max(item.start, start), end=min(item.end, end or math.inf))
             elif isinstance(item, Frame) and item.time >= stop:
                 return
-            elif start - _SLACK <= item.time < stop or (isinstance(item, Sound) and not start and item.time < 0):
+            elif start - _SLACK <= item.time < stop or (
+                isinstance(item, Sound) and not start and item.time < 0
+            ):
                 yield item
+
+    def _cut_corners(self) -> None:
+        context = self.stream.codec_context
+        options = {"threads": "1"}  # skimmers run one to a core
+        if (
+            self.facts.rate >= _SPARE_FRAMES_FROM
+            and self.timeline.timed
+            and self.container.format.name != "avi"
+        ):
+            options["skip_frame"] = "noref"
+        if context.width * context.height >= _SPARE_DETAIL_FROM:
+            options["skip_loop_filter"] = "all"
+        context.options = options
 
     def _decoded(self, packets: Iterable["av.Packet[Any] | None"]) -> Iterator[Item]:
         decoder, timeline, in_gap = Decoder(self.stream), self.timeline, False
@@ -92,7 +108,9 @@ class Recording:
                 yield Frame(index, time, stored, round(stored.rotation) % 360)
         if in_gap or self.packets.cut_short:
             reason = "the file is cut short" if self.packets.cut_short else "the data is damaged"
-            end = max(self.packets.declared_end or 0, self.packets.reached, timeline.next_time + timeline.period)
+            end = max(
+                self.packets.declared_end or 0, self.packets.reached, timeline.next_time + timeline.period
+            )
             yield Notice("unreadable", timeline.next_time, end, reason)
 
     def sounds(self, packet: "av.Packet[Any]") -> Iterator[Sound]:

@@ -14,7 +14,9 @@ from kinefuse.stream.reading.recording import Recording
 def open_source(source: str, reading: Reading) -> Source:
     kind = kind_of(source)
     if reading.start < 0 or (reading.end is not None and reading.end <= reading.start):
-        raise UsageError(f"start must be at least 0, and end after it; got {reading.start:g} and {reading.end}")
+        raise UsageError(
+            f"start must be at least 0, and end after it; got {reading.start:g} and {reading.end}"
+        )
     if reading.fps is not None and not 0.001 <= reading.fps <= 1000:
         raise UsageError(f"fps must be from 0.001 to 1000; got {reading.fps:g}")
     if reading.size and kind is not Kind.CAMERA:

@@ -18,7 +18,10 @@ def is_timed(container: InputContainer) -> bool:
 
 def nominal_rate(stream: av.VideoStream) -> Fraction:
     # The guess is the field rate for interlaced video, and the average is too low for variable rates.
-    guessed, average = (Fraction(r.numerator, r.denominator) if r else None for r in (stream.guessed_rate, stream.average_rate))
+    guessed, average = (
+        Fraction(r.numerator, r.denominator) if r else None
+        for r in (stream.guessed_rate, stream.average_rate)
+    )
     if guessed and average and guessed >= 1.9 * average:
         return average
     return guessed or average or Fraction(DEFAULT_FPS)
@@ -44,10 +47,14 @@ class Timeline:
 
     def stamp_of(self, frame: av.VideoFrame) -> float | None:
         stamp = frame.dts if self._by_decode_time else frame.pts
-        return seconds(stamp, frame.time_base) if self.timed and stamp is not None and frame.time_base else None
+        return (
+            seconds(stamp, frame.time_base) if self.timed and stamp is not None and frame.time_base else None
+        )
 
     def time_of(self, packet: "av.Packet[Any]") -> float:
-        return seconds(packet.pts if packet.pts is not None else packet.dts or 0, packet.time_base) - self.origin
+        return (
+            seconds(packet.pts if packet.pts is not None else packet.dts or 0, packet.time_base) - self.origin
+        )
 
     def place(self, frame: av.VideoFrame, *, after_gap: bool) -> tuple[int, float]:
         stamp = self.stamp_of(frame)

@@ -20,7 +20,22 @@ from kinefuse.stream.writing.video import FLUSHING
 
 PADDING = 3.0  # seconds before an event; as much again may pass before it is confirmed
 _BROWSER_CODECS = ("h264", "hevc", "vp9", "av1")
-_MATROSKA_CODECS = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3", "vp8", "ffv1", "prores", "theora")
+_MATROSKA_CODECS = (
+    "mjpeg",
+    "mpeg1video",
+    "mpeg2video",
+    "mpeg4",
+    "msmpeg4v3",
+    "vp8",
+    "ffv1",
+    "prores",
+    "theora",
+)
+
+
+def clip_name(stem: str, start: float) -> str:
+    minutes, second = divmod(int(start), 60)
+    return f"{stem}-{minutes // 60:02d}h{minutes % 60:02d}m{second:02d}s"
 
 
 class ClipRecorder:
@@ -35,7 +50,9 @@ class ClipRecorder:
 
     def write(self, picture: NDArray[Any], frame: Frame) -> None:
         if not self._track:
-            self._track = VideoTrack(self._encoder_home, FORMATS["mp4"], self._facts, picture, frame, low_delay=True)
+            self._track = VideoTrack(
+                self._encoder_home, FORMATS["mp4"], self._facts, picture, frame, low_delay=True
+            )
             self._encoder_home.start_encoding()
         for packet in self._track.encode(picture, frame.time):
             if packet.is_keyframe:
@@ -77,7 +94,11 @@ def copy_suffix(recording: Recording) -> str | None:
     """The container that this video can be copied into, or None if it has to be encoded again."""
     context = recording.stream.codec_context
     reordered_avi = recording.container.format.name == "avi" and context.has_b_frames
-    if not recording.packets.seekable or reordered_avi or recording.container.format.name in ("mpeg", "mpegvideo"):
+    if (
+        not recording.packets.seekable
+        or reordered_avi
+        or recording.container.format.name in ("mpeg", "mpegvideo")
+    ):
         return None  # packets there lack the timestamps that a copy needs
     codec = context.codec.canonical_name
     return ".mp4" if codec in _BROWSER_CODECS else ".mkv" if codec in _MATROSKA_CODECS else None
@@ -102,7 +123,10 @@ def copy_clip(source: str, start: float, end: float, path: Path) -> None:
                     continue
                 time = recording.timeline.time_of(packet)
                 origin = time if origin is None else origin
-                if packet.dts is not None and seconds(packet.dts, packet.time_base) - recording.timeline.origin > end:
+                if (
+                    packet.dts is not None
+                    and seconds(packet.dts, packet.time_base) - recording.timeline.origin > end
+                ):
                     break
                 if time >= origin:
                     clip.mux(retimed(packet, video, -origin - recording.timeline.origin))

@@ -23,7 +23,14 @@ class VideoTrack:
     """Adds a video stream to a container, at the size of the first picture."""
 
     def __init__(
-        self, container: OutputContainer, chosen: Format, facts: Facts, picture: NDArray[Any], frame: Frame, *, low_delay: bool
+        self,
+        container: OutputContainer,
+        chosen: Format,
+        facts: Facts,
+        picture: NDArray[Any],
+        frame: Frame,
+        *,
+        low_delay: bool,
     ) -> None:
         stream = container.add_stream(chosen.codec, facts.rate, encoder_options(chosen, low_delay=low_delay))
         assert isinstance(stream, av.VideoStream)
@@ -45,21 +52,30 @@ class VideoTrack:
         """Convert back by the matrix that the source was read with, so that colours come out as they went in."""
         context = self.stream.codec_context
         context.color_range = ColorRange.JPEG if self._chosen.pixels.startswith("yuvj") else ColorRange.MPEG
-        if self._chosen.codec == "mjpeg" or (self._chosen.codec == "rawvideo" and source.colorspace != _BT709):
+        if self._chosen.codec == "mjpeg" or (
+            self._chosen.codec == "rawvideo" and source.colorspace != _BT709
+        ):
             context.colorspace = _UNSPECIFIED
         elif source.format.is_rgb or source.format.has_palette:
             context.colorspace = context.color_primaries = context.color_trc = _BT709
         else:
             context.colorspace = source.colorspace if source.colorspace in _MATRICES else _UNSPECIFIED
             context.color_primaries, context.color_trc = source.color_primaries, source.color_trc
-        return {"dst_colorspace": _MATRICES.get(context.colorspace, "ITU601"), "dst_color_range": context.color_range}
+        return {
+            "dst_colorspace": _MATRICES.get(context.colorspace, "ITU601"),
+            "dst_color_range": context.color_range,
+        }
 
     def encode(self, picture: NDArray[Any], time: float) -> list["av.Packet[Any]"]:
         if picture.shape[:2] != self._size:
-            blend = cv2.INTER_NEAREST if self._chosen.pixels == "gray" else cv2.INTER_LINEAR  # labels must not mix
+            blend = (
+                cv2.INTER_NEAREST if self._chosen.pixels == "gray" else cv2.INTER_LINEAR
+            )  # labels must not mix
             picture = cv2.resize(picture, self._size[::-1], interpolation=blend)
         if any(self._padding):
-            picture = cv2.copyMakeBorder(picture, 0, self._padding[0], 0, self._padding[1], cv2.BORDER_REPLICATE)
+            picture = cv2.copyMakeBorder(
+                picture, 0, self._padding[0], 0, self._padding[1], cv2.BORDER_REPLICATE
+            )
         frame = av.VideoFrame.from_numpy_buffer(picture, _PIXELS_BY_CHANNELS[picture[0, 0].size])
         frame = self._reformatter.reformat(frame, format=self._chosen.pixels, threads=1, **self._conversion)
         # Matroska counts in milliseconds, so frames closer than that would collide.

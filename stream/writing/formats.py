@@ -29,9 +29,13 @@ _ANY_AUDIO = ("aac", "mp3", "ac3", "eac3", "opus", "vorbis", "flac", "mp2", "pcm
 
 FORMATS = {
     "mp4": Format("mp4", audio=("aac", "mp3", "opus"), options=_MP4),
-    "mov": Format("mov", alpha=("prores_ks", "yuva444p10le"), audio=("aac", "mp3", "pcm_s16le"), options=_MP4),
+    "mov": Format(
+        "mov", alpha=("prores_ks", "yuva444p10le"), audio=("aac", "mp3", "pcm_s16le"), options=_MP4
+    ),
     "mkv": Format("matroska", alpha=("ffv1", "bgra"), audio=_ANY_AUDIO, options=_MATROSKA),
-    "webm": Format("webm", "libvpx-vp9", alpha=("libvpx-vp9", "yuva420p"), audio=("opus", "vorbis"), options=_MATROSKA),
+    "webm": Format(
+        "webm", "libvpx-vp9", alpha=("libvpx-vp9", "yuva420p"), audio=("opus", "vorbis"), options=_MATROSKA
+    ),
     "ts": Format("mpegts", audio=("aac", "mp3", "mp2", "ac3"), options={"omit_video_pes_length": "0"}),
     "flv": Format("flv", audio=("aac",)),
     "avi": Format("avi", audio=("mp3", "pcm_s16le"), steady_rate=True),
@@ -49,7 +53,14 @@ _RTMP = Format("flv", options={"tcp_nodelay": "1", "flvflags": "no_duration_file
 _UDP = Format("mpegts", options={"pkt_size": "1316", "omit_video_pes_length": "0", "max_delay": "0"})
 _NETWORK = {"rtsp": _RTSP, "rtsps": _RTSP, "rtmp": _RTMP, "rtmps": _RTMP, "udp": _UDP}
 _LOOPBACK = Format("v4l2", "rawvideo", steady_rate=True)
-_ENCODERS = {"h264": "libx264", "hevc": "libx265", "h265": "libx265", "vp9": "libvpx-vp9", "av1": "libsvtav1", "prores": "prores_ks"}
+_ENCODERS = {
+    "h264": "libx264",
+    "hevc": "libx265",
+    "h265": "libx265",
+    "vp9": "libvpx-vp9",
+    "av1": "libsvtav1",
+    "prores": "prores_ks",
+}
 
 
 def is_broadcast(target: str) -> bool:
@@ -58,7 +69,12 @@ def is_broadcast(target: str) -> bool:
 
 
 def choose_format(
-    target: str, name: str | None = None, codec: str | None = None, quality: int | None = None, *, alpha: bool = False
+    target: str,
+    name: str | None = None,
+    codec: str | None = None,
+    quality: int | None = None,
+    *,
+    alpha: bool = False,
 ) -> Format:
     """`alpha` asks for transparency, which is granted where the container and codec have it."""
     chosen = replace(_container(target, name), quality=quality)
@@ -74,8 +90,12 @@ def choose_format(
     if not offered:
         raise UsageError(f"there is no video encoder named {codec}; try h264, hevc, vp9, av1, prores or ffv1")
     names = [pixels.name for pixels in offered]
-    preferred = ["bgra", "argb", "yuva444p10le"] * (alpha and bool(chosen.alpha)) + ["yuvj420p"] * (encoder == "mjpeg")
-    return replace(chosen, codec=encoder, pixels=next(p for p in [*preferred, "yuv420p", *names] if p in names))
+    preferred = ["bgra", "argb", "yuva444p10le"] * (alpha and bool(chosen.alpha)) + ["yuvj420p"] * (
+        encoder == "mjpeg"
+    )
+    return replace(
+        chosen, codec=encoder, pixels=next(p for p in [*preferred, "yuv420p", *names] if p in names)
+    )
 
 
 def _container(target: str, name: str | None) -> Format:
@@ -110,7 +130,13 @@ def encoder_options(chosen: Format, *, low_delay: bool) -> dict[str, str]:
         case "libx265":
             return {"preset": "ultrafast", "tune": "zerolatency", "x265-params": "log-level=none"} | crf
         case "libvpx-vp9":
-            return {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0", "crf": "32", "b": "0"} | crf
+            return {
+                "deadline": "realtime",
+                "cpu-used": "8",
+                "lag-in-frames": "0",
+                "crf": "32",
+                "b": "0",
+            } | crf
         case "libsvtav1":
             return {"preset": "10"} | crf
         case "ffv1":

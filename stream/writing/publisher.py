@@ -37,12 +37,16 @@ class Publisher:
         self._writer = VideoWriter(url, chosen, facts, timeout=TIMEOUT)
         self._connected = self._ever_connected = False
         self._retry_at, self._delays = 0.0, retry_delays()
+        try:
+            self._await_answer()
+        except OSError as error:
+            raise OutputError(f"{self._name}: {network_cause(error)}") from None
 
     def write(self, picture: NDArray[Any], frame: Frame) -> None:
         if time.monotonic() < self._retry_at:
             return
         try:
-            if not self._connected:
+            if self._ever_connected and not self._connected:
                 self._await_answer()
             self._writer.write(picture, frame)
         except (av.FFmpegError, OSError) as error:

@@ -43,7 +43,9 @@ class MotChallenge(JsonLines):
     def _put(self, record: Record) -> None:
         for found in record["objects"]:
             x, y, width, height = found["box"]
-            self._file.write(f"{record['frame'] + 1},{found['id']},{x + 1},{y + 1},{width},{height},1,-1,-1,-1\n")
+            self._file.write(
+                f"{record['frame'] + 1},{found['id']},{x + 1},{y + 1},{width},{height},1,-1,-1,-1\n"
+            )
 
 
 class EventTable(JsonLines):
@@ -57,7 +59,9 @@ class EventTable(JsonLines):
     def _put(self, record: Record) -> None:
         cells = (record.get(column) for column in _CSV_COLUMNS)
         # A leading apostrophe keeps a spreadsheet from running a file's name as a formula.
-        self._table.writerow(f"'{c}" if isinstance(c, str) and c.lstrip(" ").startswith(_FORMULA_STARTS) else c for c in cells)
+        self._table.writerow(
+            f"'{c}" if isinstance(c, str) and c.lstrip(" ").startswith(_FORMULA_STARTS) else c for c in cells
+        )
 
 
 def open_objects(target: str) -> JsonLines:

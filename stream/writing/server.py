@@ -40,15 +40,24 @@ class Server:
     """Serves from a thread of its own. Each viewer gets the newest picture when it is ready for one."""
 
     def __init__(
-        self, host: str, port: int, token: str | None, views: Sequence[str], status: Callable[[], Mapping[str, Any]]
+        self,
+        host: str,
+        port: int,
+        token: str | None,
+        views: Sequence[str],
+        status: Callable[[], Mapping[str, Any]],
     ) -> None:
         self._loopback, self._views, self._status = is_loopback(host), views, status
         self._token = token or (None if self._loopback else secrets.token_urlsafe(18))
         try:
-            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+            listener = socket.create_server(
+                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            )
         except OSError as error:
             cause = str(error.strerror).partition(" (")[0]
-            raise OutputError(f"cannot serve on {host}:{port} ({cause}); choose another with --serve") from None
+            raise OutputError(
+                f"cannot serve on {host}:{port} ({cause}); choose another with --serve"
+            ) from None
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         if self._token and not token:  # one that we made up has to be told; the user's own is never shown
@@ -58,7 +67,12 @@ class Server:
         self._jpegs: dict[str, bytes] = {}
         self._loop, self._fresh = asyncio.new_event_loop(), asyncio.Event()
         app = web.Application(middlewares=[self._guard])
-        routes = {"/": self._page, "/stream.mjpg": self._stream, "/status": self._report, "/health": self._health}
+        routes = {
+            "/": self._page,
+            "/stream.mjpg": self._stream,
+            "/status": self._report,
+            "/health": self._health,
+        }
         app.add_routes(web.get(path, handler) for path, handler in routes.items())
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True)
         self._loop.run_until_complete(self._runner.setup())
@@ -68,7 +82,10 @@ class Server:
 
     def publish(self, draw: Callable[[str], NDArray[Any]]) -> None:
         """Offer a new frame. Only views that someone is watching are drawn, once for all who do."""
-        self._draw, self._jpegs = draw, {view: _jpeg(draw(view)) for view in self._views if self._watchers[view]}
+        self._draw, self._jpegs = (
+            draw,
+            {view: _jpeg(draw(view)) for view in self._views if self._watchers[view]},
+        )
         self._loop.call_soon_threadsafe(self._wake_viewers)
 
     def close(self) -> None:
@@ -107,7 +124,9 @@ class Server:
         view = request.query.get("view", self._views[0])
         if view not in self._views:
             raise web.HTTPBadRequest(text=f"view must be one of {', '.join(self._views)}\n")
-        response = web.StreamResponse(headers=_HEADERS | {"Content-Type": "multipart/x-mixed-replace; boundary=frame"})
+        response = web.StreamResponse(
+            headers=_HEADERS | {"Content-Type": "multipart/x-mixed-replace; boundary=frame"}
+        )
         await response.prepare(request)
         self._watchers[view] += 1
         try:
@@ -119,7 +138,9 @@ class Server:
                     fresh = self._fresh
                     if jpeg:
                         head = b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
-                        await asyncio.wait_for(response.write(head + jpeg + b"\r\n--frame\r\n"), STALLED_VIEWER_TIMEOUT)
+                        await asyncio.wait_for(
+                            response.write(head + jpeg + b"\r\n--frame\r\n"), STALLED_VIEWER_TIMEOUT
+                        )
                     await fresh.wait()
                     jpeg = self._jpegs.get(view)
         finally:

@@ -12,13 +12,19 @@ from kinefuse.stream.address import public_name, scheme_of
 from kinefuse.stream.errors import KinefuseError, OutputError, UsageError
 
 
-def check_targets(files: Sequence[str], folders: Sequence[str], inputs: Iterable[str | Path], *, overwrite: bool) -> None:
+def check_targets(
+    files: Sequence[str], folders: Sequence[str], inputs: Iterable[str | Path], *, overwrite: bool
+) -> None:
     """Refuse outputs that clash, are inputs, exist already (unless `overwrite`) or cannot be made."""
     if [*files, *folders].count("-") > 1 or "-" in folders:
         raise UsageError("only one output, and no folder, can go to stdout (-); give the others a path")
     paths = [Path(target) for target in (*files, *folders) if target != "-" and not scheme_of(target)]
     stored = [path for path in paths if not path.exists() or path.is_file() or path.is_dir()]
-    read = {_identity(path) for source in inputs for path in (Path(source), Path(source).parent)[: 1 + _is_picture(source)]}
+    read = {
+        _identity(path)
+        for source in inputs
+        for path in (Path(source), Path(source).parent)[: 1 + _is_picture(source)]
+    }
     seen = set()
     for path in stored:
         if _identity(path) in read:
@@ -65,4 +71,6 @@ def writing_to(target: str | Path) -> Iterator[None]:
         raise
     except (OSError, av.FFmpegError) as error:
         cause = error.strerror or str(error)
-        raise OutputError(f"{public_name(str(target))}: cannot write ({cause}); free some space or choose another output") from None
+        raise OutputError(
+            f"{public_name(str(target))}: cannot write ({cause}); free some space or choose another output"
+        ) from None

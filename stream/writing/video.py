@@ -2,6 +2,9 @@
 
 import io
 import logging
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import av
@@ -9,10 +12,10 @@ from numpy.typing import NDArray
 
 from kinefuse.stream.address import local, public_name, scheme_of
 from kinefuse.stream.errors import UsageError
-from kinefuse.stream.reading.frames import Facts, Frame, Sound
+from kinefuse.stream.reading.frames import Facts, Frame, Sound, as_rate
 from kinefuse.stream.writing.audio import AudioTrack
 from kinefuse.stream.writing.encoding import VideoTrack
-from kinefuse.stream.writing.formats import Format, is_broadcast, is_pipe
+from kinefuse.stream.writing.formats import Format, choose_format, is_broadcast, is_pipe
 
 FLUSHING = {"flush_packets": "1", "max_interleave_delta": "500000"}  # so that little is lost to a kill -9
 
@@ -61,7 +64,9 @@ class VideoWriter:
         if chosen.muxer == "rawvideo":
             height, width = picture.shape[:2]
             reader = f"ffplay -f rawvideo -pixel_format {chosen.pixels} -video_size {width}x{height} -framerate {facts.rate}"
-            logging.getLogger("kinefuse").info("raw video has no header; read it with: %s -i %s", reader, target)
+            logging.getLogger("kinefuse").info(
+                "raw video has no header; read it with: %s -i %s", reader, target
+            )
         return container
 
 
@@ -80,3 +85,13 @@ def check_writable(target: str, chosen: Format) -> None:
         raise UsageError(
             f"{public_name(target)}: cannot write {chosen.codec} video into {chosen.muxer} here; choose another codec or container"
         ) from None
+
+
+def save_video(path: Path, pictures: Iterable[NDArray[Any]], fps: float, quality: int = 16) -> None:
+    """Write BGR pictures that came from no source."""
+    target, rate = str(path), as_rate(fps)
+    with closing(VideoWriter(target, choose_format(target, quality=quality), Facts(target, rate))) as writer:
+        for index, picture in enumerate(pictures):
+            writer.write(
+                picture, Frame(index, index / fps, av.VideoFrame.from_numpy_buffer(picture, "bgr24"))
+            )

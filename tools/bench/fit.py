@@ -63,13 +63,19 @@ def run(sequence: Sequence, tables: Tables) -> Run:
             samples.append(_sample(field, tables, movers | truth, sequence.truths[index], random))
     *cues, shares, truth, importance = (np.concatenate(part) for part in zip(*samples, strict=True))
     both, either = np.array(overlaps).T
-    slack = 0.005 * movers.size * len(both) * (not truth.any())  # so that a sequence without movers has a score
+    slack = (
+        0.005 * movers.size * len(both) * (not truth.any())
+    )  # so that a sequence without movers has a score
     by_pixel = (2 * both.sum() + slack) / (both.sum() + either.sum() + slack)
     score = (both / np.maximum(either, 1)).mean() if sequence.group == "moving" else by_pixel
-    return Run(sequence.group, sequence.name, sequence.altered, score, cues, shares, truth, importance / len(samples))
+    return Run(
+        sequence.group, sequence.name, sequence.altered, score, cues, shares, truth, importance / len(samples)
+    )
 
 
-def _sample(field: MotionField, tables: Tables, disputed: Array, truth: Array, random: np.random.Generator) -> list[Array]:
+def _sample(
+    field: MotionField, tables: Tables, disputed: Array, truth: Array, random: np.random.Generator
+) -> list[Array]:
     """Half the pixels come from around movers, true or found, where the weights matter most."""
     near = cv2.dilate(disputed.view(np.uint8), np.ones((9, 9), np.uint8))
     chances = ((near / (near.sum() + 1) + 1 / near.size) * (truth[..., 1] > 127)).ravel()
@@ -83,7 +89,9 @@ def _sample(field: MotionField, tables: Tables, disputed: Array, truth: Array, r
     return [*cues, np.tile(field.shares, (SAMPLED_PIXELS, 1)), truth[..., 0].take(picks) / 255, importance]
 
 
-def fitted(runs: list[Run], stage: int, start: Weights, without: Collection[str] = ()) -> tuple[Weights, float]:
+def fitted(
+    runs: list[Run], stage: int, start: Weights, without: Collection[str] = ()
+) -> tuple[Weights, float]:
     """The table that maximises a soft overlap with the truth, and its loss."""
     cues = np.concatenate([run.cues[stage] for run in runs])
     shares, truth, importance = (
@@ -108,16 +116,34 @@ def fitted(runs: list[Run], stage: int, start: Weights, without: Collection[str]
         chance = probability(odds)
         both = np.add.reduceat(importance * chance * truth, starts) + slack
         either = np.add.reduceat(importance * chance * (1 - truth), starts) + area + slack
-        gain, cost = (np.repeat(part.astype(np.float32), sizes) for part in (worth / either, worth * both / either**2))
-        slope = importance * chance * (1 - chance) * (cost * (1 - truth) - gain * truth) + pull * (chance - truth)
+        gain, cost = (
+            np.repeat(part.astype(np.float32), sizes) for part in (worth / either, worth * both / either**2)
+        )
+        slope = importance * chance * (1 - chance) * (cost * (1 - truth) - gain * truth) + pull * (
+            chance - truth
+        )
         surprise = np.maximum(odds, 0) - np.log(np.maximum(chance, 1 - chance)) - truth * odds
         size = scaled / scales * ~constant[:, None]
         spread = size - size.mean(axis=1, keepdims=True)
-        total = 1 - worth @ (both / either) + pull @ surprise + SHRINKAGE * (size**2).sum() + TIE * (spread**2).sum()
-        return total, (cues.T @ (slope[:, None] * shares) + 2 * (SHRINKAGE * size + TIE * spread) / scales).ravel()
+        total = (
+            1
+            - worth @ (both / either)
+            + pull @ surprise
+            + SHRINKAGE * (size**2).sum()
+            + TIE * (spread**2).sum()
+        )
+        return total, (
+            cues.T @ (slope[:, None] * shares) + 2 * (SHRINKAGE * size + TIE * spread) / scales
+        ).ravel()
 
     limits = [
-        (0, 0) if name in without else (None, None) if name in EITHER_WAY else (None, 0) if name in AGAINST else (0, None)
+        (0, 0)
+        if name in without
+        else (None, None)
+        if name in EITHER_WAY
+        else (None, 0)
+        if name in AGAINST
+        else (0, None)
         for name in start
         for _ in range(3)
     ]

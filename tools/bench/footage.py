@@ -78,9 +78,13 @@ def altered_copies(sequence: Sequence, seed: int) -> Iterator[Sequence]:
 def _refilmed(picture: Picture, truth: Array | None, time: float, seed: int) -> tuple[Picture, Array | None]:
     height, width = picture.shape[:2]
     phase = time * (0.5 + 0.3 * (seed % 4)) + seed
-    camera = cv2.getRotationMatrix2D((width / 2, height / 2), 2 * np.sin(phase / 2), 1.3 + 0.05 * np.cos(phase))
+    camera = cv2.getRotationMatrix2D(
+        (width / 2, height / 2), 2 * np.sin(phase / 2), 1.3 + 0.05 * np.cos(phase)
+    )
     camera[:, 2] += 0.1 * width * np.sin(phase), 0.04 * height * np.cos(0.7 * phase)
-    moved = cv2.warpAffine(picture, camera, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    moved = cv2.warpAffine(
+        picture, camera, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
+    )
     return moved, None if truth is None else cv2.warpAffine(truth, camera, (width, height))
 
 
@@ -91,7 +95,9 @@ def made_up(count: int = 12) -> Iterator[Sequence]:
         seconds, movers = 80 / fps, []
         for _ in range((5, 2, 0, 8, 3, 1)[seed % 6]):
             start, size = random.uniform((0.1, 0.1), (1.7, 0.9)), np.exp(random.uniform(-2.9, -1.2))
-            end = start + seconds * random.uniform(0.04, 0.3) * np.array([random.choice([-1, 1]), random.normal(0, 0.3)])
+            end = start + seconds * random.uniform(0.04, 0.3) * np.array(
+                [random.choice([-1, 1]), random.normal(0, 0.3)]
+            )
             path = [(0, *start), (seconds * random.choice([0.7, 1, 1]), *end)]
             shape = (size * random.uniform(0.5, 1.4), size * random.uniform(0.8, 1.6))
             movers.append(Mover(path, shape, tuple(random.uniform(30, 220, 3)), random.uniform(8, 28)))

@@ -1,1 +1,59 @@
-"""x"""
+"""The `kinefuse` command. Each subcommand imports the heavy libraries only when it runs."""
+
+import logging
+import os
+import sys
+import threading
+from collections.abc import Sequence
+
+import click
+
+from kinefuse.cli.run import demo, devices, run
+from kinefuse.cli.scan import scan
+from kinefuse.cli.terminal import FAILED, WRONG_USAGE, Stop, say, stop_on_signals
+from kinefuse.stream.address import without_secrets
+from kinefuse.stream.errors import KinefuseError, UsageError
+
+
+@click.group(commands=[run, scan, demo, devices], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="kinefuse")
+def command() -> None:
+    """Label every pixel that moves on its own, whether or not the camera moves.
+
+    Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but part of the input could not be read.
+    """
+
+
+class _ToTerminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"kinefuse: {record.getMessage()}")
+
+
+def execute(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, and return its exit status. Each failure is one line on stderr."""
+    try:
+        return command(arguments, prog_name="kinefuse", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return WRONG_USAGE
+    except click.UsageError as error:
+        helped = error.ctx.command_path if error.ctx else "kinefuse"
+        say(f"kinefuse: {without_secrets(error.format_message()).removesuffix('.')}; see {helped} --help")
+        return WRONG_USAGE
+    except KinefuseError as error:
+        say(f"kinefuse: {error}")
+        return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+    except Stop as stop:
+        return stop.status
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and our matrices are tiny
+    log = logging.getLogger("kinefuse")
+    log.addHandler(_ToTerminal())
+    log.setLevel(logging.INFO)
+    stop_on_signals()
+    status = execute()
+    if any(thread.name in ("reader", "writer") for thread in threading.enumerate()):
+        os._exit(status)  # it is stuck inside FFmpeg, and could crash the interpreter's shutdown
+    sys.exit(status)

@@ -1,0 +1,79 @@
+"""The producer: a source, read ahead on a thread of its own."""
+
+import threading
+from collections.abc import Iterator
+
+from kinefuse.pipeline.runner.handoff import Handoff
+from kinefuse.stream.errors import SourceError
+from kinefuse.stream.reading.frames import Frame, Item, Notice, Source
+
+FILE_DEPTH = 4  # frames
+LIVE_DEPTH = 2  # networks deliver frames in twos now and then; more would only add delay
+_PARTING_WAIT = 0.2  # seconds; a reader stuck in a read closes its source when that returns
+
+
+class Feed:
+    """Owns the source. An error in reading is raised again in the thread that iterates."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.facts = source, source.facts
+        self._queue: Handoff[Item] = Handoff(
+            LIVE_DEPTH if self.facts.live else FILE_DEPTH, lossy=self.facts.live
+        )
+        self._error: BaseException | None = None
+        self._released = threading.Event()
+        self._thread = threading.Thread(target=self._read, name="reader", daemon=True)
+
+    @property
+    def dropped(self) -> int:
+        return self._queue.dropped
+
+    def __iter__(self) -> Iterator[Item]:
+        self._thread.start()
+        yield from self._queue
+        if self._error:
+            raise self._error
+
+    def interrupt(self) -> None:
+        """End the iteration, from any thread."""
+        self._queue.close(hurry=True)
+        self._source.interrupt()
+
+    def close(self) -> None:
+        self.interrupt()
+        self._released.set()
+        if self._thread.ident is None:
+            self._source.close()
+        else:
+            self._thread.join(_PARTING_WAIT)
+
+    def _read(self) -> None:
+        try:
+            for item in _with_a_frame(self._source):
+                if self._queue.closed:
+                    break
+                if isinstance(item, Frame) and not self.facts.live:
+                    _ = item.picture  # converted here, off the segmenter's thread
+                self._queue.put(item, is_frame=isinstance(item, Frame))
+        except BaseException as error:
+            self._error = None if self._queue.closed else error
+        finally:
+            self._queue.close()
+            self._released.wait()  # outputs still copy from the source's audio stream
+            self._source.close()
+
+
+def _with_a_frame(source: Source) -> Iterator[Item]:
+    """Holds back what comes before the first frame, so that a source without one fails before any output is made."""
+    items, early = iter(source), []
+    for item in items:
+        early.append(item)
+        if isinstance(item, Frame):
+            yield from early
+            early.clear()
+            yield from items
+            return
+    if any(isinstance(item, Notice) for item in early):
+        raise SourceError(f"{source.facts.name}: not one frame could be decoded; the video is damaged")
+    length = f"; it lasts {source.facts.duration:g} s" if source.facts.duration else ""
+    raise SourceError(f"{source.facts.name}: it has no frames in the time asked for{length}")

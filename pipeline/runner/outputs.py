@@ -1,0 +1,134 @@
+"""The outputs that a run was asked for: checked first, and opened only once there is a frame."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from kinefuse.pipeline.runner.sinks import (
+    BrowserSink,
+    ClipSink,
+    EventSink,
+    MaskSink,
+    ObjectSink,
+    Sink,
+    VideoSink,
+)
+from kinefuse.pipeline.runner.tally import Tally
+from kinefuse.stream.address import Kind, kind_of, stem_of
+from kinefuse.stream.errors import UsageError
+from kinefuse.stream.reading.frames import Facts
+from kinefuse.stream.reading.pictures import picture_paths
+from kinefuse.stream.writing.formats import FORMATS, LABELS, Format, choose_format, is_broadcast
+from kinefuse.stream.writing.targets import check_targets, writing_to
+from kinefuse.stream.writing.video import check_writable
+
+DEFAULT_ADDRESS = ("127.0.0.1", 8765)
+
+
+class Video(NamedTuple):
+    target: str
+    view: str
+    format: Format
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    """Named as the command's flags are."""
+
+    output: Sequence[str] = ()
+    view: Sequence[str] = ()
+    format: Sequence[str] = ()
+    codec: str | None = None
+    quality: int | None = None
+    masks: str | None = None
+    objects: str | None = None
+    events: str | None = None
+    clips: str | None = None
+    serve: tuple[str, int] | None = None
+    token: str | None = None
+    overwrite: bool = False
+
+    @property
+    def targets(self) -> list[str]:
+        return [
+            target for target in (*self.output, self.masks, self.objects, self.events, self.clips) if target
+        ]
+
+    @property
+    def watched(self) -> bool:
+        return bool(self.serve) or any(map(is_broadcast, self.output))
+
+    def or_default(self, facts: Facts) -> Self:
+        if self.targets or self.serve:
+            return self
+        if facts.live:
+            return replace(self, serve=DEFAULT_ADDRESS)
+        return replace(
+            self, output=[f"{stem_of(facts.name)}.motion.{self.format[0] if self.format else 'mp4'}"]
+        )
+
+    def check(self, source: str, other_inputs: Sequence[str] = ()) -> None:
+        for video in self._videos():
+            check_writable(video.target, video.format)
+        folders = [
+            folder for folder in (self.clips, None if self._masks_as_video() else self.masks) if folder
+        ]
+        files = self.targets
+        for folder in folders:
+            files.remove(folder)
+        pictures = picture_paths(source) if kind_of(source) is Kind.PICTURES else []
+        check_targets(files, folders, [source, *pictures, *other_inputs], overwrite=self.overwrite)
+
+    def opened(self, tally: Tally) -> Iterator[Sink]:
+        """What may refuse to open comes first, so that a refusal leaves no file behind."""
+        facts = tally.facts
+        if self.serve:
+            yield BrowserSink(self.serve, self.token, tally)
+        for target, view, chosen in self._videos():
+            yield VideoSink(target, chosen, view, facts, watched=is_broadcast(target))
+        masks = (
+            partial(VideoSink, chosen=LABELS, view=None, facts=facts) if self._masks_as_video() else MaskSink
+        )
+        openers: list[tuple[str | None, Callable[[str], Sink]]] = [
+            (self.masks, masks),
+            (self.objects, ObjectSink),
+            (self.events, EventSink),
+            (self.clips, partial(ClipSink, facts=facts)),
+        ]
+        for place, opener in openers:
+            if place:
+                with writing_to(place):
+                    sink = opener(place)
+                yield sink
+
+    def _videos(self) -> list[Video]:
+        views, formats = (
+            self._for_each_output(*flag) for flag in (("view", self.view), ("format", self.format))
+        )
+        return [
+            Video(
+                target,
+                view or "overlay",
+                choose_format(target, name, self.codec, self.quality, alpha=view == "cutout"),
+            )
+            for target, view, name in zip(self.output, views, formats, strict=True)
+        ]
+
+    def _for_each_output(self, flag: str, values: Sequence[str]) -> Sequence[str | None]:
+        if len(values) <= 1:
+            return [values[0] if values else None] * len(self.output)
+        if len(values) != len(self.output):
+            raise UsageError(
+                f"give --{flag} once, or once for each -o; got {len(values)} for {len(self.output)}"
+            )
+        return values
+
+    def _masks_as_video(self) -> bool:
+        if not self.masks or self.masks.endswith(("/", "\\")):
+            return False
+        suffix = Path(self.masks).suffix[1:].lower()
+        if suffix != "mkv" and suffix in (*FORMATS, "png"):
+            raise UsageError(f"{self.masks}: masks must be exact; give a folder, or a name that ends in .mkv")
+        return suffix == "mkv" or self.masks == "-"

@@ -1,0 +1,59 @@
+"""How a run is going, for the progress bar, the summary and the browser view."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from kinefuse.pipeline.objects.events import Event
+from kinefuse.pipeline.runner.records import event_record
+from kinefuse.stream.reading.frames import Facts, Frame
+from kinefuse.stream.writing.records import Record
+
+RECENT_EVENTS = 20
+RATE_FRAMES = 60  # that the rate is measured over
+
+
+class Tally:
+    """Written by the segmenter's thread; any other may read it."""
+
+    def __init__(self, facts: Facts, dropped: Callable[[], int]) -> None:
+        self.facts, self.dropped = facts, dropped
+        self.frames = self.motion_events = 0
+        self.first_time = self.reached = self.unreadable = 0.0  # seconds of the source
+        self._signal, self._delay, self._epoch = "ok", 0.0, time.time()
+        self._arrivals: deque[float] = deque(maxlen=RATE_FRAMES)
+        self._recent: tuple[Record, ...] = ()
+
+    def count_frame(self, frame: Frame) -> None:
+        now = time.monotonic()
+        self.first_time = self.first_time if self.frames else frame.time
+        self.frames, self.reached = self.frames + 1, frame.time + float(1 / self.facts.rate)
+        self._delay = now - frame.arrived
+        self._epoch = time.time() - self._delay - frame.time  # renewed, since cameras' clocks drift
+        self._arrivals.append(now)
+
+    def count_event(self, event: Event) -> Record:
+        clock = (
+            datetime.fromtimestamp(self._epoch + event.start, UTC).astimezone() if self.facts.live else None
+        )
+        record = event_record(event, self.facts.name, clock)
+        self.motion_events += event.type == "motion"
+        self.unreadable += (event.end - event.start) * (event.type == "unreadable")
+        self.reached = max(self.reached, event.end)
+        self._signal = {"signal-lost": "lost", "signal-restored": "ok"}.get(event.type, self._signal)
+        self._recent = (*self._recent[1 - RECENT_EVENTS :], record)
+        return record
+
+    def status(self) -> dict[str, Any]:
+        count, oldest = len(self._arrivals), self._arrivals[0] if self._arrivals else 0
+        return {
+            "source": self.facts.name,
+            "signal": self._signal,
+            "fps": round((self._signal == "ok") * count / max(time.monotonic() - oldest, 0.1), 1),
+            "delay_ms": round(1000 * self._delay, 1),
+            "frames": self.frames,
+            "dropped": self.dropped(),
+            "events": self._recent,
+        }

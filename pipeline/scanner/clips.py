@@ -1,0 +1,48 @@
+"""A clip for each motion event."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from kinefuse.pipeline.options import Options
+from kinefuse.pipeline.runner.outputs import Outputs
+from kinefuse.pipeline.runner.run import Run
+from kinefuse.pipeline.scanner.inputs import Input
+from kinefuse.pipeline.segmenter import Segmenter
+from kinefuse.stream.address import stem_of
+from kinefuse.stream.reading.frames import Reading
+from kinefuse.stream.writing.clips import copy_clip
+from kinefuse.stream.writing.targets import writing_to
+
+
+@dataclass(frozen=True)
+class Clip:
+    source: Input
+    reading: Reading
+    path: Path
+    overlay: Options | None  # None for a copy of the stream
+
+
+def distinct_stems(inputs: Sequence[Input]) -> dict[Input, str]:
+    """Cameras' folders often hold files of the same name, and some disks ignore case."""
+    stems, used = {}, Counter[str]()
+    for source in inputs:
+        stem = wanted = stem_of(source.name).encode(errors="replace")[:200].decode(errors="ignore")
+        while used[stem.casefold()]:
+            used[wanted.casefold()] += 1
+            stem = f"{wanted}-{used[wanted.casefold()]}"
+        stems[source], used[stem.casefold()] = stem, 1
+    return stems
+
+
+def cut(clip: Clip) -> None:
+    """The clip appears under its name only when it is whole."""
+    partial = clip.path.with_name(f".{clip.path.name}")
+    with writing_to(clip.path):
+        if clip.overlay:
+            outputs = Outputs(output=[str(partial)], overwrite=True)
+            Run(clip.source.address, clip.reading, Segmenter(**asdict(clip.overlay)), outputs).pump()
+        else:
+            copy_clip(clip.source.address, clip.reading.start, clip.reading.end or 0, partial)
+        partial.replace(clip.path)
