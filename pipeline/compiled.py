@@ -16,6 +16,8 @@ from numba.core import event
 P = ParamSpec("P")
 R = TypeVar("R")
 
+WORTH_SHARING = 100_000  # pixels; for fewer, waking a second thread takes longer than it saves
+
 prange: Callable[[int], Iterable[int]] = numba.prange
 
 # numba's workqueue layer, the only one on some systems, aborts if two threads enter it at once.

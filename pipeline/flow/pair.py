@@ -6,11 +6,21 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.filters import blurred, gradient, length, pixel_grid, quantile, sampled
-from kinefuse.pipeline.flow.camera import TERMS, basis, field_of, fit_camera
+from kinefuse.pipeline.filters import (
+    RunningMean,
+    blurred,
+    fetched,
+    gradient,
+    length,
+    pixel_grid,
+    quantile,
+    sampled,
+)
+from kinefuse.pipeline.flow.camera import TERMS, field_of, fit_camera
 from kinefuse.pipeline.flow.simoncelli import iterate
-from kinefuse.pipeline.spatial.working import WorkingFrame, doubled, halved
+from kinefuse.pipeline.spatial.working import WorkingFrame
 
+SHARPENING_STEPS = 2
 PATCH = 3  # coarse pixels over which matching errors are averaged
 CLEARLY_BETTER = 1.1  # flow always fits a little better than a simpler motion, since it also fits the noise
 
@@ -26,63 +36,75 @@ class FramePair:
     residual: Field  # (2, h, w): the flow less the camera's
     was_mover: Field  # the last frame's belief, carried along the flow
     scene: Array  # which samples are not movers
-    texture: Field  # the local gradient, in grey levels a pixel
+    slope: Field  # the gradient, in grey levels a pixel
+    texture: Field  # and its local mean
     flow_error: Field  # what the flow leaves unexplained, in grey levels
     camera_error: Field  # and what the camera's motion alone does
-
-    def carried(self, plane: Field) -> Field:
-        """A plane of the previous frame, moved along the flow."""
-        return _fetched(plane, self.origins)
+    noise: float  # the second of those, where nothing moves
 
     def typical(self, plane: Field, share: float = 0.5) -> float:
         """A quantile over the scene: the measured noise that thresholds come from."""
         return quantile(sampled(plane)[self.scene], share)
 
 
+class History:
+    """A running mean that travels with the flow, so that it is a mean over each thing's own past."""
+
+    def __init__(self, memory: float) -> None:
+        self._share = RunningMean(memory)
+        self._mean: Field | None = None
+
+    def extended(self, pair: FramePair, planes: Field) -> Field:
+        past = planes if self._mean is None else fetched(self._mean, pair.origins)
+        self._mean = self._share.blend(past, planes, pair.elapsed)
+        return self._mean
+
+
 class PairMatcher:
     def __init__(self) -> None:
         self._camera = np.zeros((2, TERMS))
-        self._search = search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        search.setFinestScale(0)
-        search.setGradientDescentIterations(12)
-        search.setPatchSize(8)
-        search.setPatchStride(4)
-
-    def _flow(self, now: WorkingFrame, before: WorkingFrame) -> Field:
-        """Patch search finds large moves; a step of the paper's estimator then sharpens them."""
-        backward = self._search.calc(now.coarse_bytes[0], before.coarse_bytes[0], None)  # type: ignore[call-overload]
-        flow = -np.array(cv2.split(backward))
-        return iterate(now.coarse[0], before.coarse[0], flow)
+        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._search.setFinestScale(1)
 
     def match(self, now: WorkingFrame, before: WorkingFrame, belief: Field, elapsed: float) -> FramePair:
         luma, old = now.coarse[0], before.coarse[0]
-        grid, flow = pixel_grid(*luma.shape), self._flow(now, before)
+        # Patch search finds large moves; steps of the paper's estimator then sharpen them.
+        backward = self._search.calc(now.coarse_bytes[0], before.coarse_bytes[0], None)  # type: ignore[call-overload]
+        flow = -np.array(cv2.split(backward))
+        for _ in range(SHARPENING_STEPS):
+            flow = iterate(luma, old, flow)
+        grid = pixel_grid(*luma.shape)
         origins = grid - flow
-        was_mover = _fetched(belief, origins)
-        flow_error = _mismatch(luma, _fetched(old, origins))
-        across, down = gradient(luma)
-        # Where no motion fits as well as the flow, say exactly none: a fixed camera then wins outright.
+        was_mover, carried = fetched(np.array([belief, old]), origins)
+        flow_error, (across, down) = _mismatch(luma, carried), gradient(luma)
         moved = sampled(_mismatch(luma, old)) > CLEARLY_BETTER * sampled(flow_error)
         weights = _reliability(across, down, flow_error) * (1.05 - sampled(was_mover))
-        self._camera = fit_camera(sampled(basis(*luma.shape)), sampled(flow) * moved, weights, self._camera)
+        self._camera = fit_camera(flow, moved, weights, self._camera)
         camera_flow = field_of(self._camera, *luma.shape)
-        scene = sampled(was_mover) < 0.5
+        camera_origins = grid - camera_flow
+        camera_error = _mismatch(luma, fetched(old, camera_origins))
+        scene, slope = sampled(was_mover) < 0.5, length(across, down)
+        scene |= np.count_nonzero(scene) < 0.3 * len(scene)
         return FramePair(
             now,
             elapsed,
             origins,
             self._camera,
-            flow - camera_flow,
+            (flow - camera_flow) * in_view(camera_origins),  # what has just come in has no flow
             was_mover,
-            scene | (scene.mean() < 0.3),
-            blurred(length(across, down), PATCH),
+            scene,
+            slope,
+            blurred(slope, PATCH),
             flow_error,
-            _mismatch(luma, _fetched(old, grid - camera_flow)),
+            camera_error,
+            0.5 + quantile(sampled(camera_error)[scene]),
         )
 
 
-def _fetched(plane: Field, origins: Field) -> Field:
-    return cv2.remap(plane, origins[0], origins[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+def in_view(places: Field) -> Array:
+    (x, y), (_, height, width) = places, places.shape
+    inside: Array = (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
+    return inside
 
 
 def _mismatch(a: Field, b: Field) -> Field:

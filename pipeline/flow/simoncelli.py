@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Field, Picture
-from kinefuse.pipeline.compiled import kernel, parallel_kernel, prange
+from kinefuse.pipeline.compiled import WORTH_SHARING, kernel, parallel_kernel, prange
 
 WINDOW = 7  # pixels, as in the paper
 COARSEST_SIDE = 20  # pixels; the pyramid grows with the frame, since motion does
@@ -39,7 +39,10 @@ def simoncelli_flow(current: list[Field], previous: list[Field]) -> Field:
 def iterate(now: Field, before: Field, flow: Field) -> Field:
     """One Gauss-Newton step: the posterior mean of the flow in each window."""
     better = np.empty_like(flow)
-    _iterate(now, before, flow, better)
+    if now.size >= WORTH_SHARING:
+        _iterate(now, before, flow, better)
+    else:
+        _iterate_rows(now, before, flow, 0, len(now), better)
     return better
 
 

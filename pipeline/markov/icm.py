@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinefuse.pipeline.arrays import Field, Labels
-from kinefuse.pipeline.compiled import kernel, parallel_kernel, prange
+from kinefuse.pipeline.compiled import WORTH_SHARING, kernel, parallel_kernel, prange
 
 _BATCHES = 4
 
@@ -22,24 +22,30 @@ def icm(costs: Field, beta: float, sweeps: int) -> Labels:
     """
     _, height, width = costs.shape
     bordered = np.full((height + 2, width + 2), 255, np.uint8)  # the border belongs to no class
-    _icm(costs, np.float32(beta), sweeps, bordered)
+    if height * width >= WORTH_SHARING:
+        _icm(costs, np.float32(beta), sweeps, bordered)
+    else:
+        for step in range(1 + 2 * sweeps):
+            _update_rows(costs, np.float32(beta), step, 0, height, bordered)
     return bordered[1:-1, 1:-1].copy()
 
 
 @parallel_kernel
 def _icm(costs: Field, beta: np.float32, sweeps: int, bordered: Labels) -> None:
+    height = costs.shape[1]
     for step in range(1 + 2 * sweeps):
         for batch in prange(_BATCHES):
-            _update_rows(costs, beta, step, np.int64(batch), bordered)
+            top, bottom = np.int64(batch) * height // _BATCHES, (np.int64(batch) + 1) * height // _BATCHES
+            _update_rows(costs, beta, step, top, bottom, bordered)
 
 
 @kernel
-def _update_rows(costs: Field, beta: np.float32, step: int, batch: int, bordered: Labels) -> None:
+def _update_rows(costs: Field, beta: np.float32, step: int, top: int, bottom: int, bordered: Labels) -> None:
     """Step 0 ignores the prior and labels every row; later steps take even and odd rows in turn."""
-    classes, height, width = costs.shape
+    classes, _, width = costs.shape
     least, best = np.empty(width, np.float32), np.empty(width, np.uint8)
     weight = beta if step else np.float32(0)
-    for y in range(batch * height // _BATCHES, (batch + 1) * height // _BATCHES):
+    for y in range(top, bottom):
         if step and y % 2 == step % 2:
             continue
         # Step 0 reads no other row, since another thread may be writing it.

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Field, Labels, Picture
-from kinefuse.pipeline.filters import sampled
+from kinefuse.pipeline.arrays import Labels, Picture
+from kinefuse.pipeline.filters import fetched, sampled
 from kinefuse.pipeline.flow.pair import FramePair, PairMatcher
 from kinefuse.pipeline.fusion.enlarge import enlarged
 from kinefuse.pipeline.fusion.vote import fuse_in_place
@@ -17,68 +16,65 @@ from kinefuse.pipeline.objects.sighting import Change, Segmentation, Sighting, S
 from kinefuse.pipeline.objects.tracker import Tracker
 from kinefuse.pipeline.options import Options
 from kinefuse.pipeline.spatial.colour import ColourClasses, all_regions, regions_on_demand
-from kinefuse.pipeline.spatial.working import WorkingFrame, shrink_factor, working_frame
+from kinefuse.pipeline.spatial.working import Exposure, WorkingFrame, shrink_factor, working_picture
 
 SWEEPS = 2
 
 
 def default_window(factor: int) -> int:
     """Wide enough to reach across the blur of the small grid, and no wider, since votes eat thin limbs."""
-    return min(2 * factor + 3, 31)
+    return min(2 * factor + 1, 31)
 
 
 class AutoMethod:
     def __init__(self, options: Options, allowed: Labels | None, ids: Iterator[int]) -> None:
         self._options, self._allowed, self._ids = options, allowed, ids
-        self._small_allowed = (
-            None if allowed is None else (working_frame(allowed).fine_bytes[..., 0] > 127).view(np.uint8)
-        )
+        self._small_allowed = np.uint8(1) if allowed is None else working_picture(allowed)[..., 0] >> 7
         self._previous: WorkingFrame | None = None
         self._changes = ChangeDetector()
 
-    def _start_cold(self, frame: WorkingFrame) -> None:
-        self._matcher, self.field = PairMatcher(), MotionField(frame)
-        self._colours, self._tracker = ColourClasses(), Tracker(self._ids)
-        self._rough = np.zeros(frame.fine.shape[1:], np.uint8)
-        self._flow = np.zeros((2, *frame.coarse.shape[1:]), np.float32)
-
     def step(self, picture: Picture, elapsed: float) -> Segmentation:
-        frame = working_frame(picture)
-        previous, self._previous = self._previous, frame
-        change: Change | None = None
-        if previous is None:
-            self._start_cold(frame)
+        small = working_picture(picture)
+        if self._previous is None:
+            self._start_cold(small)
+            return self._fused(picture, None)
+        previous = self._previous
+        self._previous = frame = self._exposure.frame(small, elapsed)
+        pair = self._matcher.match(frame, previous, self._field.belief, elapsed)
+        change = self._change(pair, previous)
+        if change == "cut":
+            self._start_cold(small)
+        elif change == "light":  # the flow is worthless, so this frame keeps the last one's movers
+            self._field.relight(self._expose_afresh(small))
         else:
-            pair = self._matcher.match(frame, previous, self.field.belief, elapsed)
-            change = self._change(pair, previous)
-            if change == "cut":
-                self._start_cold(frame)
-            elif change == "light":  # the flow is worthless, so this frame keeps the last one's movers
-                self.field.relight(frame)
-            else:
-                self._follow(pair)
+            self._follow(pair, self._field.update(pair) & self._small_allowed)
         return self._fused(picture, change)
 
+    def _expose_afresh(self, small: Picture) -> WorkingFrame:
+        self._exposure = Exposure()
+        self._previous = self._exposure.frame(small, 0)
+        return self._previous
+
+    def _start_cold(self, small: Picture) -> None:
+        frame = self._expose_afresh(small)
+        self._matcher, self._field = PairMatcher(), MotionField(frame)
+        self._colours, self._tracker = ColourClasses(), Tracker(self._ids)
+        self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), np.zeros_like(frame.coarse[:2])
+
     def _change(self, pair: FramePair, previous: WorkingFrame) -> Change | None:
-        expected = np.array([sampled(pair.carried(plane)) for plane in previous.coarse])
+        expected = fetched(previous.coarse, sampled(pair.origins))
         sudden = self._changes.is_sudden(sampled(pair.now.coarse), expected, pair.elapsed)
         return kind_of_change(pair.now.coarse[0], previous.coarse[0]) if sudden else None
 
-    def _follow(self, pair: FramePair) -> None:
-        movers = self.field.update(pair)
-        if self._small_allowed is not None:
-            movers = movers & self._small_allowed
-        self._flow = pair.residual
-        velocity = pair.residual * np.float32(2 / pair.elapsed)
-        self._rough = self._tracker.update(
-            movers, velocity, self.field.colour_bins, 2 * pair.camera, pair.elapsed
-        )
+    def _follow(self, pair: FramePair, movers: Labels) -> None:
+        self._flow, velocity = pair.residual, pair.residual * np.float32(2 / pair.elapsed)
+        self._rough = self._tracker.update(movers, velocity, pair.now.bins, 2 * pair.camera, pair.elapsed)
         self._colours.learn(pair.now.bgr, movers, pair.elapsed)
 
     def _fused(self, picture: Picture, change: Change | None) -> Segmentation:
         factor, shape = shrink_factor(picture.shape), picture.shape[:2]
         window = default_window(factor) if self._options.window == "auto" else self._options.window
-        small, confidence, table, flow = self._rough, self.field.confidence, self._colours.table, self._flow
+        small, confidence, table, flow = self._rough, self._field.confidence, self._colours.table, self._flow
         labels = enlarged(small, confidence, factor, *shape)
         fuse_in_place(regions_on_demand(picture, table, window // 2), labels, window, SWEEPS)
         if self._allowed is not None:
@@ -87,20 +83,14 @@ class AutoMethod:
         def stages() -> Stages:
             return Stages(all_regions(picture, table), flow, enlarged(small, confidence, factor, *shape))
 
-        return Segmentation(
-            labels,
-            self._sightings(factor, 2 * factor + SWEEPS * (window // 2), still=bool(change)),
-            change,
-            stages,
-        )
+        sightings = self._sightings(factor, 2 * factor + SWEEPS * (window // 2), still=bool(change))
+        return Segmentation(labels, sightings, change, stages)
 
     def _sightings(self, factor: int, margin: int, *, still: bool) -> list[Sighting]:
         sightings = []
         for track in self._tracker.tracks:
             if not track.lost_for:
-                left, top, right, bottom = (
-                    int(edge) * factor for edge in self._tracker.seen.boxes[track.label - 1]
-                )
+                left, top, right, bottom = (int(edge) * factor for edge in track.seen_box)
                 bounds = (max(left - margin, 0), max(top - margin, 0), right + margin, bottom + margin)
                 moves = (track.velocity, *[(0, 0) if still else move for move in (track.shift, track.flow)])
                 velocity, shift, flow = ((x * factor, y * factor) for x, y in moves)

@@ -30,9 +30,9 @@ class PaperMethod:
         self._window = WINDOW if options.window == "auto" else options.window
         self._previous: list[Field] | None = None
         self._changes = ChangeDetector()
-        self._start_cold()
+        self.start_cold()
 
-    def _start_cold(self) -> None:
+    def start_cold(self) -> None:
         self._brightness = MarkovSegmenter(
             self._options.regions, self._options.beta, LEAST_BRIGHTNESS_VARIANCE
         )
@@ -49,7 +49,7 @@ class PaperMethod:
         )
         change = self._change(current, previous, flow, elapsed) if previous else None
         if change:
-            self._start_cold()
+            self.start_cold()
         regions = self._brightness.segment(current[0][None])
         rough = self._motion.segment(flow) if previous and not change else np.zeros_like(regions)
         labels = fuse(regions, rough, self._window, self._options.sweeps)

@@ -3,93 +3,57 @@
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Array, Field, Labels
-from kinefuse.pipeline.filters import blurred, excess, log_odds, peak_nearby, probability, quantile, sampled
+from kinefuse.pipeline.arrays import Cues, Field, Labels
+from kinefuse.pipeline.filters import blurred, doubled, halved, probability
 from kinefuse.pipeline.flow.pair import FramePair
 from kinefuse.pipeline.markov.icm import icm
-from kinefuse.pipeline.motion.appearance import Appearance, colour_bins
+from kinefuse.pipeline.motion.appearance import Appearance
 from kinefuse.pipeline.motion.background import Background
+from kinefuse.pipeline.motion.context import Context
 from kinefuse.pipeline.motion.movement import Movement
 from kinefuse.pipeline.motion.paths import Edges
 from kinefuse.pipeline.motion.regime import Regime
 from kinefuse.pipeline.motion.weights import CONTEXT, EVIDENCE, Weights
-from kinefuse.pipeline.spatial.working import WorkingFrame, doubled, halved
+from kinefuse.pipeline.spatial.working import WorkingFrame
 
 BETA = 0.3  # log-odds for each neighbour that agrees
-
-Cues = dict[str, Field]
 
 
 class MotionField:
     def __init__(self, first: WorkingFrame, weights: tuple[Weights, Weights] = (EVIDENCE, CONTEXT)) -> None:
-        shape = first.coarse.shape[1:]
         self._weights = weights
-        self.belief = np.zeros(shape, np.float32)
-        self.confidence = np.ones(first.fine.shape[1:], np.float32)
-        self._movement, self._appearance, self._background = (
-            Movement(shape),
-            Appearance(shape),
-            Background(first),
+        self._background, self._movement, self._appearance = Background(first), Movement(), Appearance()
+        self._context, self._regime = Context(first.luma.shape), Regime()
+        self.belief = np.zeros_like(first.coarse[0])  # the chance of a mover
+        self.confidence = np.ones_like(first.luma)  # in each label
+        self._border = np.pad(self.belief[1:-1, 1:-1] > 0, 1, constant_values=True)
+
+    def update(self, pair: FramePair) -> Labels:
+        """1 where something moves, on the fine grid."""
+        edges, outskirts = Edges(pair.now.coarse), self._border & (pair.was_mover < 0.5)
+        outskirts[0, 0] = True  # paths from the scene's part of the border need somewhere to start
+        rarity = self._appearance.rarity(pair)
+        evidence = (
+            self._background.cues(pair, edges)
+            | self._movement.cues(pair, edges, outskirts, (rarity + 1).clip(0, 9))
+            | self._appearance.cues(pair, rarity, outskirts)
         )
-        self._regime = Regime()
-        self._border = np.pad(np.zeros((shape[0] - 2, shape[1] - 2), bool), 1, constant_values=True)
+        self.shares = self._regime.shares(pair, self._background.misfit)
+        context = self._context.cues(pair, edges, self._weighed(evidence, self._weights[0]))
+        odds = blurred(self._weighed(context, self._weights[1]), 3)
+        movers = icm(np.array([odds, np.zeros_like(odds)]), BETA, 1)
+        self._background.learn(pair, movers)
+        self.cues = evidence, context
+        self.belief, self.confidence = probability(1.5 * halved(odds)), abs(odds) + np.float32(0.1)
+        return movers
 
     def relight(self, frame: WorkingFrame) -> None:
         self._background.relight(frame, self.belief)
 
-    def update(self, pair: FramePair) -> Labels:
-        outskirts = self._border & (pair.was_mover < 0.5)
-        outskirts[0, 0] = True
-        self.colour_bins = bins = colour_bins(pair.now)
-        coarse, fine = self._background.cues(pair)
-        coarse |= self._movement.cues(pair, outskirts) | self._appearance.cues(pair, bins, outskirts)
-        coarse["both"] = np.sqrt(abs(coarse["contrast"] * coarse["step"]))
-        coarse["bothr"] = np.maximum(coarse["rare"] + 1, 0) * np.minimum(coarse["drift"], 1)
-        coarse["zmot"] = np.sqrt(abs(coarse["change"] * coarse["drift"]))
-        coarse["one"] = np.ones_like(self.belief)
-        self.shares = self._regime.shares(pair, self._background.misfit)
-        e1 = self._weighed(coarse | fine, self._weights[0])
-        p1 = probability(e1)
-        ec, pc = halved(e1), halved(p1)
-        eb = blurred(ec, 3)
-        lo, hi = quantile(sampled(eb), 0.4), quantile(sampled(eb), 0.8)
-        edges, ce = Edges(pair.now.fine), Edges(pair.now.coarse)
-        pb = blurred((pc + pair.was_mover) / 2, 3)
-        context = {
-            "two": coarse["one"],
-            "en": ((eb - lo) / (hi - lo + 1)).clip(0, 6),
-            "peak": blurred(cv2.dilate(eb, np.ones((9, 9), "u1")), 5).clip(-4, 4),
-            "peakw": peak_nearby(eb, 40).clip(-4, 6),
-            "eb": eb.clip(-6, 6),
-            "pw": pair.was_mover,
-            "pwok": (pair.was_mover - 0.5) * np.exp(-pair.flow_error / (4 + pair.texture * 0.5)),
-            "w20": log_odds(
-                cv2.resize(
-                    blurred(blurred(cv2.resize(pc, None, fx=0.25, fy=0.25, interpolation=3), 7), 5),
-                    pc.shape[::-1],
-                )
-            ),
-            "cdt": log_odds(ce.smoothed(pc, 6, 0.25)),
-            "cdte": ce.smoothed(ec.clip(-6, 6), 6, 0.25),
-            "cgeob": excess(ce.distance(blurred(pb, 7) < 0.05, 0)),
-            "cgeof": excess(ce.distance(pb > 0.8, 0.3)),
-            "e1": e1.clip(-6, 6),
-            "col": self._appearance.likeness(bins, p1, pair.elapsed),
-            "dt": log_odds(edges.smoothed(p1, 12, 0.15)),
-            "dte": edges.smoothed(e1.clip(-6, 6), 12, 0.15),
-            "geob": excess(edges.distance(doubled(blurred(pb, 7)) < 0.05, 0)),
-            "geof": excess(edges.distance(doubled(pb) > 0.8, 0.15)),
-        }
-        self.cues = (coarse | fine, context)
-        odds = blurred(self._weighed(context, self._weights[1]), 3)
-        movers = icm(np.array([np.zeros_like(odds), -odds]), BETA, 1)
-        self.belief, self.confidence = halved(probability(1.5 * odds)), abs(odds) + np.float32(0.1)
-        self._background.learn(pair, movers)
-        return movers
-
-    def _weighed(self, cues: Cues, weights: Weights) -> Field:
-        totals = {shape: np.zeros(shape, np.float32) for shape in (self.belief.shape, self.confidence.shape)}
-        for name, weight in zip(weights, np.array(list(weights.values())) @ self.shares, strict=True):
-            cv2.scaleAdd(cues[name], weight, totals[cues[name].shape], totals[cues[name].shape])
-        coarse, fine = totals.values()
-        return doubled(coarse) + fine
+    def _weighed(self, cues: Cues, table: Weights) -> Field:
+        weights = dict(zip(table, (np.array(list(table.values())) @ self.shares).tolist(), strict=True))
+        total = np.full_like(self.belief, weights.pop("prior"))
+        for name in sorted(weights, key=lambda name: cues[name].size):
+            total = total if total.size == cues[name].size else doubled(total)
+            cv2.scaleAdd(cues[name], weights[name], total, total)
+        return total if total.size == self.confidence.size else doubled(total)

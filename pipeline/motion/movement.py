@@ -1,55 +1,64 @@
 """Cues from the flow that the camera does not explain."""
 
+import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.filters import RunningMean, excess, length, peak_nearby
-from kinefuse.pipeline.flow.pair import FramePair
-from kinefuse.pipeline.motion.paths import barriers
+from kinefuse.pipeline.arrays import Array, Cues, Field
+from kinefuse.pipeline.filters import RunningMean, blurred, excess, length
+from kinefuse.pipeline.flow.camera import basis
+from kinefuse.pipeline.flow.pair import FramePair, History
+from kinefuse.pipeline.motion.paths import Edges, barriers
 
 LEAST_FLOW_NOISE = 0.05  # coarse pixels a frame
 LEAST_DRIFT_NOISE = 0.6  # coarse pixels a second
-DRIFT_MEMORY = 0.3  # seconds; ripples and leaves reverse within it, and so cancel
+MEMORY = 0.3  # seconds; ripples and leaves reverse within it, and so cancel
+ADVANCE_MEMORY = 1.0  # seconds
+ADVANCING = (
+    0.03,
+    0.15,
+)  # the mean outward cosine at the frame's edges: none, and surely a camera moving ahead
 
 
 class Movement:
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.drift = np.zeros((2, *shape), np.float32)  # the residual's recent mean, in pixels a second
-        self._drift_mean = RunningMean(DRIFT_MEMORY)
-        self._mem = np.zeros(shape, np.float32)
+    def __init__(self) -> None:
+        self._history = History(MEMORY)
+        self._outflow, self._outflow_mean = np.zeros(3), RunningMean(ADVANCE_MEMORY)
 
-    def cues(self, pair: FramePair, outskirts: Array) -> dict[str, Field]:
-        carried = np.array([pair.carried(plane) for plane in self.drift])
-        self.drift = self._drift_mean.blend(carried, pair.residual / pair.elapsed, pair.elapsed)
-        speed, drift = length(*pair.residual), length(*self.drift)
+    def cues(self, pair: FramePair, edges: Edges, outskirts: Array, oddness: Field) -> Cues:
+        rigidity = cv2.log((pair.texture + 1) / (pair.flow_error + 1))
+        past = self._history.extended(pair, np.array([*(pair.residual / pair.elapsed), rigidity]))
+        speed, drift = length(*pair.residual), length(past[0], past[1])
         speed_noise = LEAST_FLOW_NOISE + 2 * pair.typical(speed)
         drift_noise = LEAST_DRIFT_NOISE + 2 * pair.typical(drift)
-        # Parallax grows smoothly from the edge of the frame; a mover's flow changes in a step.
-        levels = np.concatenate([self.drift * (3 / drift_noise), pair.residual * (3 / speed_noise)])
-        steps = barriers((levels + 128.5).clip(0, 255).astype(np.uint8), outskirts).astype(np.float32) / 3
-        step = length(steps[0], steps[1])
-        step2 = length(steps[2], steps[3])
-        noise = 0.5 + pair.typical(pair.camera_error)
-        gain = np.log((pair.camera_error + noise) / (pair.flow_error + noise))
-        self._mem = np.maximum(
-            pair.carried(self._mem)
-            * float(np.exp(-pair.elapsed / 3))
-            * np.minimum(1, 1.5 * np.exp(-pair.flow_error / (4 * noise + pair.texture * 0.5))),
-            gain.clip(0, 1) * excess(drift / drift_noise).clip(0, 1),
+        # Flow bleeds into flat ground, where it explains the picture no better than the camera does.
+        borne_out = (2 * cv2.log((pair.camera_error + pair.noise) / (pair.flow_error + pair.noise))).clip(
+            0, 1
         )
         return {
-            "speed": excess(speed / speed_noise),
-            "speedg": excess(speed / speed_noise) * (2 * gain).clip(0, 1),
-            "drift": excess(drift / drift_noise),
-            "rel": np.minimum(speed / (peak_nearby(speed, 14) + speed_noise), 1),
-            "step": excess(step),
-            "step2": excess(step2),
-            "relstep": np.minimum(step / (peak_nearby(step, 40) + 1), 1),
-            "relstep2": np.minimum(step2 / (peak_nearby(step2, 40) + 1), 1),
-            "mem": self._mem,
+            "motion": edges.smoothed(excess(speed / speed_noise) * borne_out),
+            "step": edges.smoothed(excess(_steps(past[:2] / drift_noise, outskirts))),
+            "odd motion": oddness * (excess(drift / drift_noise)).clip(0, 1),
+            "rigidity": past[2],
+            "texture": excess(pair.texture / pair.noise),
             "anchored": excess(
-                np.maximum(pair.texture - 2 * pair.camera_error, 0) / (pair.camera_error + noise)
+                (pair.texture - 2 * pair.camera_error).clip(0, 255) / (pair.camera_error + pair.noise)
             ),
-            "texture": excess(pair.texture / noise),
-            "rigid": np.log((pair.texture + 1) / (pair.flow_error + 1)),
+            "looming": self._looming(pair.residual / (speed + speed_noise), pair.elapsed),
         }
+
+    def _looming(self, direction: Field, elapsed: float) -> Field:
+        """Ahead of a camera that advances, everything near streams outwards: to the left, right and bottom alike."""
+        _, height, width = direction.shape
+        _, x, y, xx, _, yy = basis(height, width)
+        outward = (direction[0] * x + direction[1] * y) / np.sqrt(xx + yy + 1e-6)
+        sides = outward[:, : width // 4], outward[:, -width // 4 :], outward[-height // 4 :]
+        self._outflow = self._outflow_mean.blend(
+            self._outflow, np.array([cv2.mean(side)[0] for side in sides]), elapsed
+        )
+        return float(np.interp(sorted(self._outflow)[1], ADVANCING, (0, 1))) * (1 + blurred(outward, 5))
+
+
+def _steps(flow: Field, outskirts: Array) -> Field:
+    """Parallax grows smoothly from the edge of the frame, but the way to a mover leads over a step."""
+    levels = (3 * flow + 128.5).clip(0, 255).astype(np.uint8)
+    return length(*barriers(levels, outskirts).astype(np.float32)) / 3

@@ -11,6 +11,9 @@ import numpy as np
 from kinefuse.pipeline.arrays import Array, Field
 from kinefuse.pipeline.compiled import kernel
 
+REACH = 7  # pixels that smoothing spreads over flat ground
+FIRMNESS = 0.28  # how much of it an edge of mean strength stops, as a logarithm
+
 
 def barriers(planes: Array, seeds: Array) -> Array:
     """For each uint8 plane, the least range of values crossed on a path from a seed (Strand's minimum barrier)."""
@@ -19,13 +22,10 @@ def barriers(planes: Array, seeds: Array) -> Array:
     upright = np.array(
         [planes, planes & seeded, planes | ~seeded]
     )  # the values, and each path's lowest and highest
-    for _ in range(2):
-        _spread_barriers(upright)
-        sideways = _transposed(upright.reshape(-1, height, width))
-        _spread_barriers(sideways.reshape(3, count, width, height))
-        upright = _transposed(sideways).reshape(3, count, height, width)
-    barrier: Array = upright[2] - upright[1]
-    return barrier
+    _spread_barriers(upright)
+    sideways = _transposed(upright.reshape(-1, height, width)).reshape(3, count, width, height)
+    _spread_barriers(sideways)
+    return _transposed(sideways[2] - sideways[1])
 
 
 def _transposed(planes: Array) -> Array:
@@ -59,31 +59,29 @@ class Edges:
     """How much the colour changes between neighbours, in units of the picture's mean change."""
 
     def __init__(self, planes: Field) -> None:
-        self._down, across = np.zeros((2, *planes.shape[1:]), np.float32)
-        _colour_steps(planes, self._down, across)
-        unit = np.float32(1 / (4 + cv2.mean(across)[0]))
-        self._down *= unit
-        self._across = cv2.transpose(across) * unit
+        down, across = np.zeros((2, *planes.shape[1:]), np.float32)
+        _colour_steps(planes, down, across)
+        unit = 1 / (4 + cv2.mean(across)[0])
+        self._steps = unit * down, unit * cv2.transpose(across)
+        self._links = [cv2.exp(-1 / REACH - FIRMNESS * step) for step in self._steps]
 
-    def smoothed(self, plane: Field, reach: float, firmness: float) -> Field:
-        """Blur over about `reach` pixels, but not across edges (Gastal and Oliveira's recursive filter)."""
-        return self._spread(_smooth_rows, plane, lambda step: np.exp(-1 / reach - firmness * step))
+    def smoothed(self, plane: Field) -> Field:
+        """Blur, but not across edges (Gastal and Oliveira's recursive filter)."""
+        return _spread(_smooth_rows, plane, *self._links)
 
-    def distance(self, seeds: Array, stride_cost: float) -> Field:
-        """The least sum of strong edges crossed, plus `stride_cost` a pixel, on a path from a seed."""
-        start = (~seeds).astype(np.float32) * np.float32(30)
-        return self._spread(_relax_rows, start, lambda step: np.maximum(step - 0.5, 0) + stride_cost)
+    def distance(self, seeds: Array) -> Field:
+        """The least sum of strong edges crossed on a path from a seed."""
+        return _spread(
+            _relax_rows, ~seeds * np.float32(30), *((step - 0.5).clip(0, 30) for step in self._steps)
+        )
 
-    def _spread(
-        self, along_rows: Callable[[Field, Field], None], plane: Field, link: Callable[[Field], Field]
-    ) -> Field:
-        down, across = link(self._down), link(self._across)
-        for _ in range(2):
-            sideways = cv2.transpose(plane)
-            along_rows(sideways, across)
-            plane = cv2.transpose(sideways)
-            along_rows(plane, down)
-        return plane
+
+def _spread(along_rows: Callable[[Field, Field], None], plane: Field, down: Field, across: Field) -> Field:
+    sideways = cv2.transpose(plane)
+    along_rows(sideways, across)
+    plane = cv2.transpose(sideways)
+    along_rows(plane, down)
+    return plane
 
 
 @kernel

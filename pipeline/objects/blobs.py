@@ -7,7 +7,7 @@ import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field, Labels
 from kinefuse.pipeline.compiled import kernel
-from kinefuse.pipeline.motion.appearance import BINS
+from kinefuse.pipeline.spatial.working import BINS
 
 LEAST_AREA = 8  # fine pixels; anything smaller cannot be told from noise
 MOST_BLOBS = 254  # the labels that there are

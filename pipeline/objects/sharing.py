@@ -1,5 +1,6 @@
 """Divides a blob that holds more than one object."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from kinefuse.pipeline.objects.track import Track
 
 LEAST_VISIBLE = 0.12  # of its area; an object that wins less is taken to be hidden
 LEAST_PART = 0.25  # of a blob, for a part that moves differently to be an object
+PARTING_SAMPLES = 1000
 LEAST_PARTING_SPEED = 8.0  # fine pixels a second
 
 Window = tuple[slice, slice]
@@ -55,12 +57,22 @@ def parting(inside: Array, window: Window, velocity: Field) -> Array | None:
     A walker's legs move faster and slower than the body, but not in another direction.
     """
     field = velocity_in(velocity, window)
-    flow = field[:, inside]
-    mean = flow.mean(axis=1, keepdims=True)
-    axis = np.linalg.eigh(np.cov(flow))[1][:, -1]
-    side = axis @ (flow - mean) > 0
-    if side.mean() > 0.5:
-        side = ~side
+    step = 1 + round(math.sqrt(inside.size / PARTING_SAMPLES))
+    flow = field[:, ::step, ::step][:, inside[::step, ::step]]
+    if flow.shape[1] < 1 / LEAST_PART:
+        return None
+    mean = flow.mean(axis=1)
+    u, v = flow - mean[:, None]
+    angle = (
+        math.atan2(2 * (u * v).sum(), (u * u - v * v).sum()) / 2
+    )  # of the axis along which the flow varies most
+
+    def beyond(vectors: Field) -> Array:
+        past: Array = (vectors[0] - mean[0]) * math.cos(angle) + (vectors[1] - mean[1]) * math.sin(angle) > 0
+        return past
+
+    flipped = beyond(flow).mean() > 0.5
+    side = beyond(flow) ^ flipped
     if side.mean() < LEAST_PART:
         return None
     minor, major = flow[:, side].mean(axis=1), flow[:, ~side].mean(axis=1)
@@ -69,6 +81,5 @@ def parting(inside: Array, window: Window, velocity: Field) -> Array | None:
     scatter = np.sqrt(flow[:, side].var(axis=1).sum() + flow[:, ~side].var(axis=1).sum())
     if gap < max(faster, LEAST_PARTING_SPEED, 2 * scatter) or slower < 0.3 * faster:
         return None
-    part = np.zeros_like(inside)
-    part[inside] = side
+    part: Array = (beyond(field) ^ flipped) & inside
     return part

@@ -1,6 +1,7 @@
 """What is remembered of one object. Lengths are in fine pixels, and velocities are relative to the scene."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kinefuse.pipeline.arrays import Array
@@ -25,6 +26,7 @@ class Track:
     velocity: list[float]
     area: float
     colours: Array
+    seen_box: Sequence[float] = ()  # around its pixels in the last frame
     seen_for: float = 0  # seconds
     alone_for: float = 0  # seconds seen apart from every other object
     lost_for: float = 0

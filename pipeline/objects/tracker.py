@@ -41,11 +41,14 @@ class Tracker:
                 inside = numbered[window] == blob + 1
                 np.copyto(labels[window], divide(inside, window, tracks, velocity, bins), where=inside)
         in_company = {track for tracks in owners if len(tracks) > 1 for track in tracks}
-        self.seen = measure(labels, max((track.label for track in self.tracks), default=0), velocity, bins)
+        seen = measure(labels, max((track.label for track in self.tracks), default=0), velocity, bins)
         for track in self.tracks:
-            if self.seen.areas[track.label - 1] and track.lost_for:
+            track.seen_box = seen.boxes[track.label - 1]
+            if not seen.areas[track.label - 1]:
+                track.lost_for = track.lost_for or elapsed
+            if seen.areas[track.label - 1] and track.lost_for:
                 track.observe(
-                    self.seen, track.label - 1, movers.shape[::-1], elapsed, alone=track not in in_company
+                    seen, track.label - 1, movers.shape[::-1], elapsed, alone=track not in in_company
                 )
             elif track in in_company:  # hidden behind another, not gone
                 track.lost_for = (

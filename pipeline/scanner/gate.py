@@ -54,7 +54,7 @@ class Gate:
         allowed = self._zones.mask(*shape)
         self._allowed = np.uint8(1) if allowed is None else allowed
         self._recent = deque([(time, smooth)])
-        self._habit, self._habit_mean = np.zeros(shape, np.float32), RunningMean(HABIT_MEMORY, from_zero=True)
+        self._habit, self._habit_mean = np.zeros(shape, np.float32), RunningMean(HABIT_MEMORY, settled=True)
 
     def _unmuted(self) -> Labels | np.uint8:
         """Leaves out a small place that always changes without an event, as a burnt-in clock does."""

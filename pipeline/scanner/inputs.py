@@ -23,8 +23,39 @@ LEAST_SPLIT, LONGEST_CHUNK = (
     120,
 )  # seconds; each chunk pays for a warm-up, and a kill loses one per worker
 VIDEO_SUFFIXES = frozenset(
-    ".264 .265 .3gp .asf .avi .dav .dv .flv .gif .h264 .h265 .hevc .m2ts .m2v .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg"
-    " .mts .mxf .nut .ogv .ts .vob .webm .wmv .y4m".split()
+    [
+        ".264",
+        ".265",
+        ".3gp",
+        ".asf",
+        ".avi",
+        ".dav",
+        ".dv",
+        ".flv",
+        ".gif",
+        ".h264",
+        ".h265",
+        ".hevc",
+        ".m2ts",
+        ".m2v",
+        ".m4v",
+        ".mjpeg",
+        ".mjpg",
+        ".mkv",
+        ".mov",
+        ".mp4",
+        ".mpeg",
+        ".mpg",
+        ".mts",
+        ".mxf",
+        ".nut",
+        ".ogv",
+        ".ts",
+        ".vob",
+        ".webm",
+        ".wmv",
+        ".y4m",
+    ]
 )
 
 

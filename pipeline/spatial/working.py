@@ -7,86 +7,95 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field, Picture
-from kinefuse.pipeline.compiled import kernel, parallel_kernel, prange
+from kinefuse.pipeline.compiled import kernel
+from kinefuse.pipeline.filters import RunningMean, halved
+from kinefuse.pipeline.spatial.shrinking import shrunk
 
-WORKING_PIXELS = 64_000  # roughly; a frame is shrunk by a whole factor
+WORKING_PIXELS = 45_000  # roughly; a frame is shrunk by a whole factor
 LEAST_SIDE = 64  # working pixels; smaller frames are padded, as the flow needs a pyramid
-_BATCHES = 4
+USUAL_SPREAD, USUAL_LEVEL = 48, 128  # grey levels: the standard deviation and mean of a well-exposed picture
+MOST_GAIN = 4
+EXPOSURE_MEMORY = 10.0  # seconds; slow enough for the background model to follow
+LUMA_BINS, CHROMA_BINS = 16, 5  # an odd count puts grey in the middle of a bin
+BINS = LUMA_BINS * CHROMA_BINS**2
+CHROMA_STEP = 9  # levels
+_YCRCB = np.array(
+    [[0.114, 0.587, 0.299], [-0.081, -0.419, 0.5], [0.5, -0.331, -0.169]]
+)  # from BGR, as in JPEG
+
+
+@dataclass(frozen=True)
+class WorkingFrame:
+    """Outlines come from the fine grid, smooth cues from the coarse one, which is half its size."""
+
+    bgr: Picture  # fine, as it was filmed
+    luma: Field  # fine
+    bins: Array  # fine, uint16: each pixel's cell in a colour histogram
+    coarse: Field  # (3, h/2, w/2): Y, Cr and Cb, the last two about 0
+    coarse_bytes: Array  # the same as uint8, the last two about 128
 
 
 def shrink_factor(shape: tuple[int, ...]) -> int:
     return max(round(math.sqrt(shape[0] * shape[1] / WORKING_PIXELS)), 1)
 
 
-@dataclass(frozen=True)
-class WorkingFrame:
-    """Luma and two chroma planes on two grids. Outlines come from the fine one, smooth cues from the coarse."""
-
-    bgr: Picture  # fine grid
-    fine_bytes: Array  # uint8 (h, w, 3): Y, Cr, Cb
-    coarse_bytes: Array  # uint8 (3, h/2, w/2)
-    fine: Field  # (3, h, w)
-    coarse: Field  # (3, h/2, w/2)
-
-
-def working_frame(picture: Picture) -> WorkingFrame:
-    factor = shrink_factor(picture.shape)
-    small = shrunk(picture, factor)
+def working_picture(picture: Picture) -> Picture:
+    """BGR, on the fine grid."""
+    small = shrunk(picture, shrink_factor(picture.shape))
     height, width = (max(side + side % 2, LEAST_SIDE) for side in small.shape[:2])
     small = cv2.copyMakeBorder(
         small, 0, height - small.shape[0], 0, width - small.shape[1], cv2.BORDER_REPLICATE
     )
-    bgr = small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
-    packed = cv2.cvtColor(bgr, cv2.COLOR_BGR2YCrCb)
-    planes = np.array(cv2.split(packed))
-    fine = planes.astype(np.float32)
-    coarse = halved(fine.reshape(-1, width)).reshape(3, height // 2, -1)
-    return WorkingFrame(bgr, packed, (coarse + np.float32(0.5)).astype(np.uint8), fine, coarse)
+    return small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
 
 
-def halved(plane: Field) -> Field:
-    return cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2), interpolation=cv2.INTER_AREA)
+class Exposure:
+    """Stretches dark or foggy footage to the usual contrast, so that the cues mean the same in it."""
 
+    def __init__(self) -> None:
+        self._levels: Array | None = None
+        self._mean = RunningMean(EXPOSURE_MEMORY, settled=True)
 
-def doubled(plane: Field) -> Field:
-    return cv2.resize(plane, (plane.shape[1] * 2, plane.shape[0] * 2))
-
-
-def shrunk(picture: Picture, factor: int) -> Picture:
-    """The mean of each whole `factor` x `factor` block; several times as fast as OpenCV's INTER_AREA."""
-    height, width = picture.shape[:2]
-    if factor == 1:
-        return picture
-    if min(height, width) < factor:
-        return shrunk(cv2.copyMakeBorder(picture, 0, factor, 0, factor, cv2.BORDER_REPLICATE), factor)
-    small = np.empty((height // factor, width // factor, picture[0, 0].size), np.uint8)
-    _shrink(picture.reshape(height, -1), factor, small)
-    return small.reshape(*small.shape[:2], *picture.shape[2:])
-
-
-@parallel_kernel
-def _shrink(rows: Array, factor: int, small: Picture) -> None:
-    for batch in prange(_BATCHES):
-        _shrink_rows(rows, factor, np.int64(batch), small)
+    def frame(self, bgr: Picture, elapsed: float) -> WorkingFrame:
+        levels = np.ravel(cv2.meanStdDev(cv2.cvtColor(bgr[::4, ::4], cv2.COLOR_BGR2GRAY)))
+        self._levels = levels if self._levels is None else self._mean.blend(self._levels, levels, elapsed)
+        level, spread = self._levels
+        gain = min(max(USUAL_SPREAD / (spread + 1), 1), MOST_GAIN)
+        brightening = min(gain, max(USUAL_LEVEL / (level + 1), 1))  # the rest of the gain takes off fog
+        mixing = (_YCRCB * [[gain], [brightening], [brightening]]).astype(np.float32)
+        height, width, _ = bgr.shape
+        fine, bins = _exposed(bgr.reshape(-1), mixing, np.float32((brightening - gain) * level))
+        coarse = halved(fine.reshape(-1, width)).reshape(3, height // 2, -1)
+        as_bytes = cv2.convertScaleAbs(coarse.reshape(3, -1) + np.array([[0], [128], [128]], np.float32))
+        return WorkingFrame(
+            bgr,
+            fine[0].reshape(height, width),
+            bins.reshape(height, width),
+            coarse,
+            as_bytes.reshape(coarse.shape),
+        )
 
 
 @kernel
-def _shrink_rows(rows: Array, factor: int, batch: int, small: Picture) -> None:
-    height, width, channels = small.shape
-    length, scale = rows.shape[1], np.float32(1 / factor**2)
-    down, across = np.zeros(length + factor * channels, np.uint16), np.empty(length, np.uint32)
-    for y in range(batch * height // _BATCHES, (batch + 1) * height // _BATCHES):
-        down[:] = 0
-        for row in range(y * factor, (y + 1) * factor):
-            for i in range(length):
-                down[i] += rows[row, i]
-        # Summing at every offset wastes additions, but they vectorise.
-        across[:] = 0
-        for column in range(factor):
-            shifted = down[column * channels :]
-            for i in range(length):
-                across[i] += shifted[i]
-        for channel in range(channels):
-            for x in range(width):
-                total = across[np.uint64(x * factor * channels + channel)]
-                small[y, x, channel] = np.uint8(np.float32(total) * scale + np.float32(0.5))
+def _exposed(bgr: Array, mixing: Field, offset: np.float32) -> tuple[Field, Array]:
+    count = len(bgr) // 3
+    planes, bins = np.empty((3, count), np.float32), np.zeros(count, np.uint16)
+    for channel in range(3):
+        plane, (of_blue, of_green, of_red) = planes[channel], mixing[channel]
+        added, least = (np.float32(0), np.float32(-128)) if channel else (offset, np.float32(0))
+        for i in range(count):
+            blue, green, red = np.float32(bgr[3 * i]), np.float32(bgr[3 * i + 1]), np.float32(bgr[3 * i + 2])
+            plane[i] = max(of_blue * blue + of_green * green + of_red * red + added, least)
+    for i in range(count):
+        luma = _bin(planes[0, i], 256 / LUMA_BINS, 0, LUMA_BINS)
+        reddish = _bin(planes[1, i], CHROMA_STEP, CHROMA_BINS / 2, CHROMA_BINS)
+        bluish = _bin(planes[2, i], CHROMA_STEP, CHROMA_BINS / 2, CHROMA_BINS)
+        bins[i] = np.int32(luma + np.float32(LUMA_BINS) * (reddish + np.float32(CHROMA_BINS) * bluish))
+    return planes, bins
+
+
+@kernel
+def _bin(value: np.float32, step: float, zero: float, count: int) -> np.float32:
+    return min(
+        max(np.floor(value * np.float32(1 / step) + np.float32(zero)), np.float32(0)), np.float32(count - 1)
+    )

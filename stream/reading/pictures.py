@@ -41,7 +41,9 @@ class Pictures:
         if not self._paths:
             raise SourceError(f"{source}: no pictures there; for several video files, use kinefuse scan")
         self._fps = reading.fps or DEFAULT_FPS
-        first, stop = (None if t is None else math.ceil(t * self._fps - 1e-6) for t in (reading.start, reading.end))
+        first, stop = (
+            None if t is None else math.ceil(t * self._fps - 1e-6) for t in (reading.start, reading.end)
+        )
         self._wanted = slice(first, stop)
         self.facts = Facts(source, as_rate(self._fps), len(self._paths) / self._fps)
 

@@ -1,1 +1,1 @@
-"""Speed and accuracy benchmarks, and the baselines they compare with."""
+"""Speed and accuracy benchmarks, and the baselines that they compare with."""

@@ -1,12 +1,12 @@
 """Fits the weights of the default method's cues, and scores them on sequences left out of the fit.
 
-Cues depend on earlier frames' labels, so fitting goes in rounds: run, fit, and move halfway.
+Cues depend on earlier frames' labels, so fitting goes in rounds: run, then fit on all runs so far.
 """
 
 from collections.abc import Collection
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from itertools import chain, pairwise, repeat
 
 import cv2
 import numpy as np
@@ -14,21 +14,22 @@ from scipy.optimize import minimize
 
 from bench.footage import Sequence
 from kinefuse.pipeline.arrays import Array
-from kinefuse.pipeline.filters import blurred, probability
+from kinefuse.pipeline.filters import blurred, doubled, probability
 from kinefuse.pipeline.flow.pair import PairMatcher
 from kinefuse.pipeline.motion.field import MotionField
 from kinefuse.pipeline.motion.weights import Weights
-from kinefuse.pipeline.spatial.working import doubled, working_frame
+from kinefuse.pipeline.spatial.working import Exposure
 
 Tables = tuple[Weights, Weights]
 
 SAMPLED_FRAMES, SAMPLED_PIXELS = 30, 300
-SHRINKAGE, TIE = 3e-4, 6e-4  # penalties on a weight's size, and on its difference between regimes
-GROUP_WEIGHTS = {"moving": 1.5, "fixed": 1.0, "restless": 1.0}
-OTHER_GROUPS = 0.3
+SHRINKAGE, TIE = 4e-4, 3e-4  # penalties on a weight's size, and on its difference between regimes
+LENIENCE = 0.2  # the loss is -log(overlap + this), so that the fit gives up on no sequence
+GROUP_WEIGHTS = {"moving": 2.5, "fixed": 1.8, "restless": 2, "empty": 0.25}
+OTHER_GROUPS = 0.2
 # Each cue may only count the way that it was meant to, which keeps the fit from exploiting one data set.
-AGAINST = {"shadow", "rest", "anchored", "geof", "cgeof", "peakw"}
-EITHER_WAY = {"one", "two", "texture", "w20"}
+AGAINST = {"anchored", "looming", "best", "rival", "unrest"}
+EITHER_WAY = {"prior", "texture"}
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,12 @@ def run(sequence: Sequence, tables: Tables) -> Run:
     random = np.random.default_rng(0)
     judged = sorted(index for index in sequence.truths if index)
     chosen = set(random.choice(judged, SAMPLED_FRAMES))
-    first = working_frame(sequence.pictures[0])
+    exposure = Exposure()
+    frames = (exposure.frame(picture, sequence.period) for picture in sequence.pictures)
+    first = next(frames)
     matcher, field = PairMatcher(), MotionField(first, tables)
     overlaps, samples = [(0, 1)] * (0 in sequence.truths), []
-    for index, (before, now) in enumerate(pairwise(map(working_frame, sequence.pictures)), 1):
+    for index, (before, now) in enumerate(pairwise(chain([first], frames)), 1):
         movers = field.update(matcher.match(now, before, field.belief, sequence.period)) > 0
         if index not in sequence.truths:
             continue
@@ -83,6 +86,7 @@ def _sample(
     picks = random.choice(near.size, SAMPLED_PIXELS, p=chances)
     cues = []
     for planes, table, side in zip(field.cues, tables, (1, 3), strict=True):
+        planes = planes | {"prior": np.ones(near.shape, np.float32)}
         fine = (planes[name] if planes[name].shape == near.shape else doubled(planes[name]) for name in table)
         cues.append(np.column_stack([blurred(plane, side).take(picks) for plane in fine]))
     importance = 1 / (chances[picks] * near.size * SAMPLED_PIXELS)
@@ -106,7 +110,7 @@ def fitted(
     slack = 0.01 * (area == 0)
     pull = importance * np.repeat(0.1 * worth / (area + 0.01), sizes).astype(np.float32)
     # Centred and scaled cues converge in a fraction of the steps; the constant cue takes up the means.
-    constant = cues.std(axis=0) < 0.01
+    constant = np.array([name == "prior" for name in start])
     means, scales = cues.mean(axis=0) * ~constant, np.where(constant, 1, cues.std(axis=0))[:, None]
     cues = (cues - means) / scales.T
 
@@ -116,8 +120,9 @@ def fitted(
         chance = probability(odds)
         both = np.add.reduceat(importance * chance * truth, starts) + slack
         either = np.add.reduceat(importance * chance * (1 - truth), starts) + area + slack
+        keenness = worth * (1 + LENIENCE) / (both / either + LENIENCE) / either
         gain, cost = (
-            np.repeat(part.astype(np.float32), sizes) for part in (worth / either, worth * both / either**2)
+            np.repeat(part.astype(np.float32), sizes) for part in (keenness, keenness * both / either)
         )
         slope = importance * chance * (1 - chance) * (cost * (1 - truth) - gain * truth) + pull * (
             chance - truth
@@ -126,8 +131,7 @@ def fitted(
         size = scaled / scales * ~constant[:, None]
         spread = size - size.mean(axis=1, keepdims=True)
         total = (
-            1
-            - worth @ (both / either)
+            -(1 + LENIENCE) * worth @ np.log(both / either + LENIENCE)
             + pull @ surprise
             + SHRINKAGE * (size**2).sum()
             + TIE * (spread**2).sum()
@@ -149,20 +153,14 @@ def fitted(
     ]
     weights = np.array(list(start.values()))
     guess = weights * scales + constant[:, None] * (means @ weights)
-    best = minimize(loss, guess.ravel(), jac=True, bounds=limits, options={"maxiter": 80})
+    best = minimize(loss, guess.ravel(), jac=True, bounds=limits, options={"maxiter": 250})
     weights = best.x.reshape(-1, 3) / scales
     weights -= constant[:, None] * (means @ weights)
-    return dict(zip(start, weights.tolist(), strict=True)), best.fun
+    return dict(zip(start, weights.round(2).tolist(), strict=True)), best.fun
 
 
-def improved(runs: list[Run], tables: Tables, step: float) -> Tables:
-    evidence, context = (
-        {
-            name: (np.multiply(1 - step, table[name]) + np.multiply(step, weights)).round(2).tolist()
-            for name, weights in fitted(runs, stage, table)[0].items()
-        }
-        for stage, table in enumerate(tables)
-    )
+def improved(runs: list[Run], tables: Tables, without: str = "") -> Tables:
+    evidence, context = (fitted(runs, stage, table, [without])[0] for stage, table in enumerate(tables))
     return evidence, context
 
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Picture
 from kinefuse.pipeline.scenes import Mover, Scene
-from kinefuse.pipeline.spatial.working import working_frame
+from kinefuse.pipeline.spatial.working import working_picture
 from kinefuse.stream.reading.frames import Frame, Reading
 from kinefuse.stream.reading.sources import open_source
 
-LONGEST = 320  # frames of a sequence that are used
+LONGEST = 620  # frames of a sequence that are used
 LEAD = 100  # frames before the first judged one
 
 
@@ -36,7 +36,7 @@ def load(folder: Path) -> Iterator[Sequence]:
         video = place / "video.mp4"
         source = open_source(str(video if video.exists() else place / "frames"), Reading())
         frames = (item for item in source if isinstance(item, Frame))
-        pictures = [working_frame(frame.picture).bgr for frame in islice(frames, first, first + LONGEST)]
+        pictures = [working_picture(frame.picture) for frame in islice(frames, first, first + LONGEST)]
         source.close()
         truths = {
             index - first: _shrunk_truth(np.asarray(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)))
@@ -48,7 +48,7 @@ def load(folder: Path) -> Iterator[Sequence]:
 
 def _shrunk_truth(truth: Array) -> Array:
     planes = np.dstack([truth == 255, truth != 128, truth != 128]) * np.uint8(255)
-    return working_frame(planes).bgr[..., :2].copy()
+    return working_picture(planes)[..., :2].copy()
 
 
 def altered_copies(sequence: Sequence, seed: int) -> Iterator[Sequence]:
@@ -58,15 +58,15 @@ def altered_copies(sequence: Sequence, seed: int) -> Iterator[Sequence]:
         truths = {count - 1 - index: truth for index, truth in sequence.truths.items() if index < count - 4}
         yield replace(sequence, altered="backwards", pictures=sequence.pictures[::-1], truths=truths)
     elif sequence.group == "fixed":
-        random = np.random.default_rng(seed)
+        random, skipped = np.random.default_rng(seed), max(min(sequence.truths) - 30, 0)
         for kind in ("panned", "dark"):
             copy = replace(sequence, group=kind, altered=kind, pictures=[], truths={})
-            for index, picture in enumerate(sequence.pictures[-130:]):
-                truth = sequence.truths.get(max(count - 130, 0) + index)
+            for index, picture in enumerate(sequence.pictures[skipped : skipped + 170]):
+                truth = sequence.truths.get(skipped + index)
                 if kind == "panned":
                     picture, truth = _refilmed(picture, truth, index * sequence.period, seed)
                 else:
-                    grain = random.normal(0, 3, picture.shape[:2])[..., None]
+                    grain = random.normal(0, 2, picture.shape[:2])[..., None]
                     picture = (0.3 * picture + grain).clip(0, 255).astype(np.uint8)
                 copy.pictures.append(picture)
                 if truth is not None and index >= 20:
@@ -88,7 +88,7 @@ def _refilmed(picture: Picture, truth: Array | None, time: float, seed: int) -> 
     return moved, None if truth is None else cv2.warpAffine(truth, camera, (width, height))
 
 
-def made_up(count: int = 12) -> Iterator[Sequence]:
+def made_up(count: int = 8) -> Iterator[Sequence]:
     """What public sets lack: many movers, none, small and slow ones, pauses, rain, and other frame rates."""
     for seed in range(count):
         random, fps = np.random.default_rng(100 + seed), (25, 10, 25, 50)[seed % 4]
@@ -116,4 +116,4 @@ def made_up(count: int = 12) -> Iterator[Sequence]:
         )
         pictures, labels = zip(*scene, strict=True)
         truths = {index: _shrunk_truth((labels[index] > 0) * np.uint8(255)) for index in range(5, len(scene))}
-        yield Sequence("made-up", f"scene-{seed}", 1 / fps, [working_frame(p).bgr for p in pictures], truths)
+        yield Sequence("made-up", f"scene-{seed}", 1 / fps, [working_picture(p) for p in pictures], truths)

@@ -1,0 +1,76 @@
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+from helpers import WALKERS, program, save
+from hypothesis import settings
+from selenium import webdriver
+
+from bench.rtsp import MediaServer
+from kinefuse.cli import execute
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    """Two seconds of two walkers, 320x240 at 25 fps."""
+    return save(tmp_path_factory.mktemp("clip") / "walkers.mp4", WALKERS)
+
+
+@pytest.fixture
+def cli(capfd):
+    """The command, in this process."""
+
+    def call(*arguments):
+        return Outcome(execute([str(argument) for argument in arguments]), *capfd.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def spawn():
+    """The command, as a process that is killed when the test ends."""
+    started = []
+
+    def start(*arguments, **options):
+        command = [sys.executable, "-m", "kinefuse", *map(str, arguments)]
+        started.append(subprocess.Popen(command, stderr=subprocess.PIPE, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def server(tmp_path):
+    with MediaServer(program("mediamtx"), tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    for flag in ("headless", "disable-gpu", "disable-background-networking", "window-size=1280,900"):
+        options.add_argument(f"--{flag}")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:
+        yield driver

@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from helpers import WALKERS, overlap, watch
+
+from kinefuse.pipeline.scenes import Mover, Scene
+
+CAMERAS = {
+    "fixed": {},
+    "pan": {"pan": (0.15, 0.02)},
+    "zoom": {"zoom": 0.08},
+    "shake": {"shake": 0.004},
+    "noise": {"noise": 8},
+    "rain": {"rain": 40},
+    "5 fps": {"fps": 5},
+    "60 fps": {"fps": 60},
+    "large": {"size": (960, 720), "fps": 12},
+}
+
+
+@pytest.mark.parametrize("camera", CAMERAS)
+def test_movers_are_found(camera):
+    results, truths, _ = watch(replace(WALKERS, **CAMERAS[camera]))
+    half = len(results) // 2
+    assert overlap([result.labels for result in results[half:]], truths[half:]) > 0.8
+
+
+@pytest.mark.parametrize("camera", CAMERAS)
+def test_an_empty_scene_stays_empty(camera):
+    results, _, events = watch(Scene(props=8, seed=3, **CAMERAS[camera]))
+    assert np.mean([result.labels > 0 for result in results]) < 0.001
+    assert not events
+
+
+@pytest.mark.parametrize(
+    "change", [lambda p: p // 4, lambda p: p // 3 + 130, lambda p: p[..., 2]], ids=["dark", "fog", "grey"]
+)
+def test_poor_pictures_work_too(change):
+    results, truths, _ = watch(WALKERS, lambda picture, _: change(picture))
+    assert overlap([result.labels for result in results[25:]], truths[25:]) > 0.7
+
+
+def test_a_small_slow_mover_is_kept_beside_a_large_fast_one():
+    large = Mover([(0, 0.2, 0.35), (2, 1.15, 0.35)], (0.35, 0.4))
+    small = Mover([(0, 0.12, 0.9), (2, 0.28, 0.9)], (0.05, 0.08), (30, 30, 30))
+    results, truths, _ = watch(Scene([large, small]))
+    assert (results[-1].labels[truths[-1] == 2] > 0).mean() > 0.7
+
+
+def test_a_pause_is_kept_and_a_parked_car_fades_without_a_ghost():
+    car = Mover([(0, -0.2, 0.5), (2, 0.5, 0.5), (14, 0.5, 0.5), (16, 1.2, 0.5)], (0.3, 0.18))
+    results, truths, _ = watch(Scene([car], seconds=16, fps=10))
+    assert overlap(results[60].labels, truths[60]) > 0.8
+    assert not results[138].labels.any()
+    assert overlap(results[-1].labels, truths[-1]) > 0.8
+
+
+def test_a_soft_shadow_is_not_a_mover():
+    def shade(picture, time):
+        shadow = cv2.circle(
+            np.ones((240, 320), np.float32), (round(120 * time) - 60, 120), 40, 0.65, cv2.FILLED
+        )
+        return (picture * cv2.GaussianBlur(shadow, None, 10)[..., None]).astype(np.uint8)
+
+    results, _, _ = watch(Scene(seconds=3), shade)
+    assert np.mean([result.labels > 0 for result in results]) < 0.005

@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import WALKERS, watch
+
+from bench.identities import crossing_scene, switches
+from kinefuse.pipeline.scenes import Mover, Scene
+
+
+@pytest.mark.parametrize("pan", [0, 0.1])
+def test_an_object_has_its_box_area_and_velocity_against_the_scene(pan):
+    results, truths, _ = watch(replace(WALKERS, pan=(pan, 0)))
+    last = results[-1]
+    upper, lower = sorted(last.objects, key=lambda found: found.box[1])
+    assert upper.velocity == pytest.approx((84, 0), abs=12)
+    assert lower.velocity == pytest.approx((-72, 0), abs=12)
+    ys, xs = np.nonzero(truths[-1] == 1)
+    assert upper.box == pytest.approx((xs.min(), ys.min(), np.ptp(xs), np.ptp(ys)), abs=5)
+    assert upper.area == (last.labels == upper.label).sum()
+
+
+@pytest.mark.parametrize(("movers", "seed"), [(2, 0), (2, 1), (3, 2), (3, 3)])
+def test_ids_survive_crossings(movers, seed):
+    assert switches(crossing_scene(movers, seed)) == 0
+
+
+@pytest.mark.parametrize("pan", [0, 0.05])
+def test_an_id_survives_a_second_behind_something(pan):
+    walker = Mover([(0, 0.1, 0.5), (4, 1.3, 0.5)], (0.1, 0.25))
+    pillar = Mover([(0, 0.7, 0.5)], (0.4, 0.9), (90, 90, 90), roundness=10)
+    results, truths, _ = watch(Scene([walker, pillar], seconds=4, pan=(pan, 0)))
+    assert sum(not (truth == 1).any() for truth in truths) >= 24
+    assert [found.id for found in results[20].objects] == [found.id for found in results[-1].objects] != []
+
+
+def test_neighbours_that_move_differently_get_different_labels():
+    up, down = (
+        Mover([(0, 0.6, 0.65), (2, 0.6, 0.35)], (0.16, 0.5)),
+        Mover([(0, 0.75, 0.35), (2, 0.75, 0.65)], (0.16, 0.5), (170, 80, 40)),
+    )
+    results, truths, _ = watch(Scene([up, down]))
+    labels = {np.bincount(results[35].labels[truths[35] == n]).argmax() for n in (1, 2)}
+    assert len(labels - {0}) == 2
+
+
+def test_past_254_movers_the_rest_go_unlabelled():
+    places = [(0.04 + 0.062 * column, 0.04 + 0.066 * row) for column in range(20) for row in range(15)]
+    movers = [Mover([(0, x, y), (1, x + 0.1, y)], (0.022, 0.026), (10, 10, 10), 3) for x, y in places]
+    empty, crowd = Scene(), Scene(movers, seconds=0.4)
+    results, _, _ = watch(
+        replace(empty, seconds=0.8),
+        lambda picture, time: picture if time < 0.4 else crowd.frame(round(25 * time) - 10)[0],
+    )
+    assert 200 < len(results[-1].objects) <= 254
+    assert all(
+        set(np.unique(result.labels)) == {0} | {found.label for found in result.objects} for result in results
+    )

@@ -1,0 +1,174 @@
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import cv2
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+from helpers import about, decoded, ffmpeg, probe, records, spans, until
+
+from kinefuse.pipeline.options import Options
+from kinefuse.pipeline.scanner.chunk import Chunk, scan_chunk
+from kinefuse.pipeline.scanner.findings import Findings
+from kinefuse.pipeline.scanner.inputs import Input
+from kinefuse.pipeline.scanner.workers import WorkerDiedError, Workers
+from kinefuse.pipeline.scenes import Mover, Scene
+from kinefuse.pipeline.segmenter import Segmenter
+from kinefuse.stream.writing.video import save_video
+
+VISITS = [(10, 11), (33, 37), (50, 60)]  # brief; across the seam at 35 s; small and slow
+
+
+@pytest.fixture(scope="module")
+def long(tmp_path_factory):
+    movers = [
+        Mover([(10, -0.06, 0.5), (10.5, 0.35, 0.5), (11, -0.06, 0.5)]),
+        Mover([(33, -0.06, 0.4), (37, 1.4, 0.6)], colour=(180, 80, 40)),
+        Mover([(50, -0.025, 0.7), (55, 0.2, 0.7), (60, -0.025, 0.7)], (0.045, 0.09), (30, 30, 30)),
+    ]
+    scene, path = (
+        Scene(movers, (256, 192), seconds=70, fps=10, props=5),
+        tmp_path_factory.mktemp("long") / "long.mp4",
+    )
+    save_video(path, (picture for picture, _ in scene), scene.fps, 20)
+    return path
+
+
+def stored_chunks():
+    return [path for path in Path().glob(".kinefuse-scan-*/*.json") if path.name != "job.json"]
+
+
+def test_scan_agrees_with_run(long, cli):
+    cli("run", long, "--events", "run.jsonl")
+    done = cli("scan", long, "--events", "scan.jsonl")
+    assert (done.status, done.out) == (0, "")
+    assert "3 motion events in 1 file" in done.err
+    assert spans(records("run.jsonl")) == about(VISITS, 1)
+    assert spans(records("scan.jsonl")) == about(spans(records("run.jsonl")), 0.5)
+    assert not list(Path().glob(".*"))
+
+
+@pytest.mark.parametrize("clock", [False, True])
+def test_quiet_footage_hardly_wakes_the_segmenter(monkeypatch, clock):
+    scene, seen, advance = Scene(seconds=40, fps=5, noise=3), [], Segmenter.advance
+    stamped = (
+        cv2.putText(p, f"{n // 5 % 10}.{n % 5 * 2}" * clock, (9, 20), 0, 0.4, (255, 255, 255))
+        for n, (p, _) in enumerate(scene)
+    )
+    save_video(Path("quiet.mp4"), stamped, scene.fps)
+    monkeypatch.setattr(Segmenter, "advance", lambda self, *frame: seen.append(1) or advance(self, *frame))
+    found = scan_chunk(Chunk(Input("quiet", "quiet.mp4"), 0, None, Options(), None))
+    assert (found.events, found.reached) == ([], 40)
+    assert len(seen) <= 50 * clock
+
+
+def test_input_that_cannot_seek_is_read_straight_through(long, cli):
+    ffmpeg("-i", long, "-c", "copy", "bare.h264")
+    ffmpeg("-i", long, "-c", "copy", "once.ts")
+    Path("twice.ts").write_bytes(Path("once.ts").read_bytes() * 2)
+    assert cli("scan", "bare.h264", "twice.ts", "--fps", 10, "--events", "e.jsonl").status == 0
+    assert spans(records("e.jsonl")) == about(VISITS + VISITS + [(a + 70, b + 70) for a, b in VISITS], 1)
+
+
+def test_a_bad_file_is_named_and_the_rest_go_on(clip, cli):
+    for folder in ("in/a", "in/b"):
+        Path(folder).mkdir(parents=True)
+        shutil.copy(clip, f"{folder}/same.mp4")
+    Path("in/a/empty.mp4").touch()
+    Path("in/notes.txt").write_text("not video")
+    done = cli("scan", "in", "in/*/same.mp4", "--events", "e.jsonl", "--clips", "clips", "--overlay")
+    assert done.status == 3
+    assert "in/a/empty.mp4: the file is empty" in done.err
+    found = [(record["source"], record["type"]) for record in records("e.jsonl")]
+    assert found == [
+        ("in/a/empty.mp4", "unreadable"),
+        ("in/a/same.mp4", "motion"),
+        ("in/b/same.mp4", "motion"),
+    ]
+    assert [len(decoded(path)) for path in Path("clips").iterdir()] == [50, 50]
+    assert cli("scan", "in/a/empty.mp4").status == 1
+
+
+def test_clips_and_the_report(long, cli, browser):
+    name = "<img src=x onerror=alert(1)> #1 é.mp4"
+    ffmpeg("-i", long, "-f", "lavfi", "-i", "sine=d=70:r=8000", "-c:v", "copy", f"file:{name}")
+    assert cli("scan", name, "--clips", "clips", "--report", "report.html").status == 0
+    clips = sorted(Path("clips").iterdir())
+    streams = probe(clips[1])
+    assert 10 <= float(streams["video"]["duration"]) <= 12.5
+    assert float(streams["audio"]["duration"]) == pytest.approx(float(streams["video"]["duration"]), abs=0.4)
+    original = {picture.tobytes() for picture in decoded(long)[250:450]}
+    assert all(picture.tobytes() in original for picture in decoded(clips[1]))
+    browser.get(Path("report.html").absolute().as_uri())
+    assert browser.find_element("tag name", "h2").text == name
+    assert [image.get_property("naturalWidth") for image in browser.find_elements("tag name", "img")] == [
+        256
+    ] * 4
+    links = [link.get_property("href") for link in browser.find_elements("css selector", "figure a")]
+    assert [
+        browser.execute_script("return decodeURIComponent(new URL(arguments[0]).pathname)", link)
+        for link in links
+    ] == [str(clip.absolute()) for clip in clips]
+
+
+@pytest.mark.parametrize("change", [None, "file", "options"])
+def test_a_killed_scan_carries_on_unless_something_changed(long, cli, spawn, change):
+    names = [shutil.copy(long, name) for name in ("a.mp4", "b.mp4")]
+    command = ["scan", *names, "--events", "e.jsonl", "--jobs", 1]
+    process = spawn(*command)
+    until(stored_chunks)
+    workers = psutil.Process(process.pid).children()
+    process.kill()
+    until(lambda: not any(worker.is_running() and worker.status() != "zombie" for worker in workers))
+    if change == "file":
+        for name in names:
+            os.utime(name)
+    done = cli(*command, *["--sensitivity", 0.55, "-y"] * (change == "options"))
+    assert done.status == 0
+    assert ("by an earlier run" in done.err) == (change is None)
+    assert spans(records("e.jsonl")) == about(VISITS * 2, 1)
+    assert not list(Path().glob(".*"))
+
+
+def test_format_1_of_a_stored_chunk_opens():
+    stored = {
+        "events": [{"type": "motion", "start": 1.0, "end": 2.0, "reason": None}],
+        "reached": 60.0,
+        "error": None,
+        "activity": [[1, 0.02]],
+        "highlights": [{"time": 1.5, "share": 0.02, "picture": "AAAA"}],
+        "heat": "AAAA" * 6912,
+        "backdrop": "AAAA",
+    }
+    assert json.loads(Findings.from_json(json.dumps(stored)).to_json()) == stored
+
+
+def test_a_unit_that_kills_its_worker_costs_no_other():
+    workers = Workers(2, None)
+    try:
+        outcomes = dict(workers.each(eval, ["1", "__import__('os')._exit(1)", "2", "3"]))
+    finally:
+        workers.close()
+    assert [outcomes.pop(unit) for unit in "123"] == [1, 2, 3]
+    assert [type(outcome) for outcome in outcomes.values()] == [WorkerDiedError]
+
+
+def test_a_cluster_loses_nothing_to_a_killed_worker(long, spawn, cli):
+    names = [shutil.copy(long, f"{n}.mp4") for n in range(3)]
+    cli("scan", *names, "--events", "local.jsonl")
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
+        pids = client.run(os.getpid)
+        process = spawn("scan", *names, "--events", "cluster.jsonl", "--cluster", cluster.scheduler_address)
+        busy = until(
+            lambda: [worker for worker, tasks in client.processing().items() if "scan_chunk" in str(tasks)]
+        )
+        os.kill(pids[busy[0]], signal.SIGKILL)
+        assert process.wait() == 0
+    assert records("cluster.jsonl") == records("local.jsonl")
+    assert len(records("local.jsonl")) == 9

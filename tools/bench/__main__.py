@@ -1,0 +1,78 @@
+"""Run from the tools folder: `python -m bench --help`."""
+
+import tempfile
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+
+from bench import accuracy, identities, live, paper, refinement, speed
+from bench.rtsp import MediaServer
+from kinefuse.pipeline.flow.simoncelli import pyramid, simoncelli_flow
+from kinefuse.pipeline.methods.paper import brightness
+
+existing = click.Path(exists=True, path_type=Path)
+
+
+@click.group()
+def bench() -> None:
+    """kinefuse's benchmarks. Some need ffmpeg, mediamtx or dvr-scan on PATH."""
+
+
+@bench.command("speed")
+@click.option(
+    "--source", type=existing, help="A 1080p clip for the command's rows, in place of a made-up one."
+)
+def time_everything(source: Path | None) -> None:
+    """Every interface beside its peer."""
+    speed.command(source)
+    print()
+    speed.library()
+    speed.cliffs()
+
+
+@bench.command()
+@click.argument("source", type=existing)
+def scan(source: Path) -> None:
+    """A scan of a long clip, beside DVR-Scan."""
+    speed.scan(source)
+
+
+@bench.command("live")
+@click.option("--soak", is_flag=True, help="100,000 small frames and 50 reconnections.")
+def time_live(soak: bool) -> None:
+    """RTSP to RTSP."""
+    with tempfile.TemporaryDirectory() as folder, MediaServer("mediamtx", Path(folder)) as server:
+        if soak:
+            live.soak(server, Path(folder), 100_000, 50)
+        else:
+            live.relay(server, Path(folder))
+
+
+@bench.command()
+@click.argument("first", type=existing)
+@click.argument("second", type=existing)
+@click.argument("truth", type=existing)
+def flow(first: Path, second: Path, truth: Path) -> None:
+    """The paper's flow against a Middlebury .flo file."""
+    before, after = (pyramid(brightness(np.asarray(cv2.imread(str(path))))) for path in (first, second))
+    found, true = (
+        -np.moveaxis(simoncelli_flow(before, after), 0, -1),
+        np.asarray(cv2.readOpticalFlow(str(truth))),
+    )
+    known = (abs(true) < 1e9).all(axis=2)
+    print(f"Mean end-point error {np.linalg.norm((found - true)[known], axis=1).mean():.3f} px")
+
+
+for name, purpose in (
+    ("fit", accuracy.refit),
+    ("held-out", accuracy.held_out),
+    ("ablation", accuracy.ablation),
+):
+    bench.command(name)(click.argument("folders", nargs=-1, required=True, type=existing)(purpose))
+for name, module in (("paper", paper), ("identities", identities), ("refine", refinement)):
+    bench.command(name, help=module.__doc__)(module.main)
+
+if __name__ == "__main__":
+    bench()

@@ -1,0 +1,74 @@
+"""Fitting, held-out scores and ablation of the default method's motion field, before fusion."""
+
+import multiprocessing
+import os
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from pprint import pformat
+
+from bench import footage
+from bench.fit import Run, group_scores, improved, run_all
+from kinefuse.pipeline.motion.weights import CONTEXT, EVIDENCE
+
+ROUNDS, FOLDS = 4, 4
+SHIPPED = (EVIDENCE, CONTEXT)
+
+
+def _sequences(folders: Sequence[Path]) -> list[footage.Sequence]:
+    real = [sequence for folder in folders for sequence in footage.load(folder)]
+    copies = [copy for seed, sequence in enumerate(real) for copy in footage.altered_copies(sequence, seed)]
+    return [*real, *copies, *footage.made_up()]
+
+
+def _pool() -> ProcessPoolExecutor:
+    os.environ.update(NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    return ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))
+
+
+def _row(title: str, runs: list[Run]) -> None:
+    print(
+        f"| {title} |",
+        " | ".join(f"{group} {score:.3f}" for group, score in group_scores(runs).items()),
+        "|",
+        flush=True,
+    )
+
+
+def refit(folders: Sequence[Path]) -> None:
+    """Fit the cues' weights, and print the tables for weights.py."""
+    sequences, tables, seen = _sequences(folders), SHIPPED, list[Run]()
+    with _pool() as pool:
+        for done in range(ROUNDS):
+            runs = run_all(pool, sequences, tables)
+            _row(f"round {done}", runs)
+            seen += runs
+            tables = improved(seen, tables)
+    for name, table in zip(("EVIDENCE", "CONTEXT"), tables, strict=True):
+        print(
+            f"{name}: Weights = {pformat({cue: tuple(row) for cue, row in table.items()}, sort_dicts=False)}"
+        )
+
+
+def held_out(folders: Sequence[Path]) -> None:
+    """Score each sequence with weights fitted on the other three quarters."""
+    sequences, scored = _sequences(folders), []
+    names = list(dict.fromkeys(sequence.name for sequence in sequences))
+    with _pool() as pool:
+        runs = run_all(pool, sequences, SHIPPED)
+        for fold in range(FOLDS):
+            held = names[fold::FOLDS]
+            tables = improved([run for run in runs if run.name not in held], SHIPPED)
+            scored += run_all(pool, [sequence for sequence in sequences if sequence.name in held], tables)
+    _row("fitted on all", runs)
+    _row("held out", scored)
+
+
+def ablation(folders: Sequence[Path]) -> None:
+    """Refit without each cue in turn, and score again."""
+    sequences = _sequences(folders)
+    judged = [sequence for sequence in sequences if not sequence.altered and sequence.group != "made-up"]
+    with _pool() as pool:
+        runs = run_all(pool, sequences, SHIPPED)
+        for cue in ["nothing", *(cue for table in SHIPPED for cue in table if cue != "prior")]:
+            _row(f"without {cue}", run_all(pool, judged, improved(runs, SHIPPED, without=cue)))

@@ -1,0 +1,173 @@
+"""Each interface beside its peer, in one run."""
+
+import multiprocessing
+import shutil
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import kinefuse
+from bench.baselines import box_filter_sweep
+from bench.timing import KINEFUSE, Cost, busy_scene, per_frame, pictures_of, to_and_fro, whole_process
+from kinefuse.pipeline.arrays import Picture
+from kinefuse.stream.writing.video import save_video
+
+FULL_HD = (1920, 1080)
+
+
+def _row(work: str, ours: float, peer_name: str, peer: float) -> None:
+    unit, scale = ("s", 1) if ours > 1 else ("ms", 1000)
+    print(
+        f"| {work} | {ours * scale:.1f} {unit} | {peer_name} | {peer * scale:.1f} {unit} | {peer / ours:.2f}x |",
+        flush=True,
+    )
+
+
+def _updating(**options: object) -> Callable[[Picture], kinefuse.Result]:
+    return kinefuse.Segmenter(**options).update
+
+
+def library() -> None:
+    print("| Work | Ours | Peer | Theirs | Rate |\n|---|---|---|---|---|")
+    for name, size, pan in (
+        ("1080p, fixed camera", FULL_HD, 0),
+        ("1080p, moving camera", FULL_HD, 0.1),
+        ("720p", (1280, 720), 0),
+        ("4K", (3840, 2160), 0),
+        ("320x240", (320, 240), 0),
+    ):
+        pictures = pictures_of(busy_scene(min(size, FULL_HD), pan=(pan, 0)), size)
+        peer = per_frame(lambda: cv2.createBackgroundSubtractorMOG2().apply, pictures)
+        _row(f"`update`, {name}", per_frame(_updating, pictures).wall, "MOG2", peer.wall)
+
+    pictures = pictures_of(busy_scene((854, 480), seconds=1))
+    first, second = (cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in pictures[:2])
+    flow = np.empty((480, 854, 2), np.float32)
+    peer = per_frame(
+        lambda: lambda _: cv2.calcOpticalFlowFarneback(first, second, flow, 0.5, 3, 15, 3, 5, 1.2, 0),
+        pictures,
+        1,
+    )
+    _row(
+        "`update`, paper, 854x480",
+        per_frame(partial(_updating, method="paper"), pictures).wall,
+        "Farneback flow",
+        peer.wall,
+    )
+
+    picture, truth = busy_scene(FULL_HD).frame(0)
+    people = np.where(truth, truth % 3 + 1, 0).astype(np.uint8)
+    fields = {
+        "eight people": [np.digitize(picture[..., 1], [100, 120, 140, 160]).astype(np.uint8), people],
+        "random labels": [
+            np.random.default_rng(n).integers(n, size=truth.shape, dtype=np.uint8) for n in (5, 4)
+        ],
+    }
+    for name, (regions, labels) in fields.items():
+        sweeps = [
+            partial(kinefuse.fuse, regions, window=11, sweeps=1),
+            partial(box_filter_sweep, regions, window=11),
+        ]
+        assert np.array_equal(*(sweep(labels) for sweep in sweeps))
+        ours, peer = (per_frame(partial(partial, sweep), [labels] * 15) for sweep in sweeps)
+        _row(f"`fuse`, 1080p, {name}", ours.wall, "box filters", peer.wall)
+
+
+def cliffs() -> None:
+    """Processor time, against the plain 1080p `update`."""
+    plain = pictures_of(busy_scene(FULL_HD))
+    base = per_frame(_updating, plain).processor
+
+    def then(more: Callable[[kinefuse.Result], object]) -> Callable[[Picture], object]:
+        update = _updating()
+        return lambda picture: more(update(picture))
+
+    mask = cv2.resize(busy_scene(FULL_HD).frame(0)[1], (240, 135), interpolation=cv2.INTER_NEAREST)
+    cases: dict[str, Callable[[], Cost]] = {
+        "portrait": lambda: per_frame(_updating, [cv2.transpose(picture) for picture in plain]),
+        "grey": lambda: per_frame(
+            _updating, [cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in plain]
+        ),
+        "100 objects": lambda: per_frame(_updating, pictures_of(busy_scene(FULL_HD, 100, seconds=1))),
+        "heavy noise": lambda: per_frame(_updating, pictures_of(busy_scene(FULL_HD, noise=20))),
+        "`refine`": lambda: per_frame(lambda: partial(kinefuse.refine, labels=mask), plain),
+    }
+    for view in ("overlay", "matte", "cutout", "stages"):
+        cases[f"with `{view}`"] = partial(
+            per_frame, partial(then, partial(kinefuse.Result.view, name=view)), plain
+        )
+    print("\n| Case | Processor time |\n|---|---|")
+    for name, measure in cases.items():
+        print(f"| {name} | {measure().processor / base:.2f}x |", flush=True)
+
+
+def _write_busy(path: Path) -> None:
+    save_video(path, to_and_fro(pictures_of(busy_scene(FULL_HD)), 600), 30, quality=20)
+
+
+def command(source: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if source is None:
+            source = folder / "busy.mp4"
+            with ProcessPoolExecutor(
+                1, multiprocessing.get_context("spawn")
+            ) as pool:  # or its memory counts as the children's
+                pool.submit(_write_busy, folder / "raw.mp4").result()
+            whole_process(["ffmpeg", "-i", folder / "raw.mp4", "-preset", "veryfast", source])
+        run: list[str | Path] = [*KINEFUSE, "run", source, "-y"]
+        first = whole_process([*run, "--end", "0.2", "--objects", "-"], NUMBA_CACHE_DIR=name)
+        whole_process([*run, "--end", "1", "--objects", "-"])
+        cached, helped = (
+            whole_process([*run, "--end", "0.05", "--objects", "-"]),
+            whole_process([*KINEFUSE, "--help"]),
+        )
+        print("\n| Work | Ours | Peer | Theirs | Rate |\n|---|---|---|---|---|")
+        overlay = whole_process([*run, "-o", folder / "out.mp4"])
+        if dvr_scan := shutil.which("dvr-scan"):
+            peer = whole_process([dvr_scan, "-i", source, "-bb", "-o", folder / "theirs.avi"])
+            _row("`run -o X.mp4`", overlay.wall, "`dvr-scan -bb -o`", peer.wall)
+        decode = whole_process(["ffmpeg", "-i", source, "-f", "null", "-"])
+        for flag, target in (
+            ("-o", "-"),
+            ("--masks", "DIR/"),
+            ("--masks", "X.mkv"),
+            ("--objects", "X.jsonl"),
+        ):
+            cost = whole_process([*run, flag, target if target == "-" else f"{folder}/{target}"])
+            _row(f"`run {flag} {target}`", cost.wall, "ffmpeg decoding", decode.wall)
+        alone = whole_process([*run, "-o", folder / "out.mp4"], NUMBA_NUM_THREADS="1")
+        whole_process(
+            ["ffmpeg", "-i", source, "-preset", "veryfast", "-pix_fmt", "yuv420p10le", folder / "deep.mp4"]
+        )
+        deep = whole_process([*KINEFUSE, "run", folder / "deep.mp4", "-y", "-o", folder / "out.mp4"])
+        print(f"\nOverlay: {overlay.wall:.1f} s, peak memory {overlay.memory:.0f} MB.", end=" ")
+        print(
+            f"Processor time at 10 bits {deep.processor / overlay.processor:.2f}x, on one thread {alone.processor / overlay.processor:.2f}x."
+        )
+        print(
+            f"--help {helped.wall:.2f} s; first results {cached.wall:.1f} s; first run ever {first.wall:.0f} s."
+        )
+
+
+def scan(source: Path) -> None:
+    print("| Work | Ours | Peer | Theirs | Rate |\n|---|---|---|---|---|")
+    ours = whole_process([*KINEFUSE, "scan", source])
+    for options in (["-so"], ["-so", "-df", "4"]):
+        _row(
+            "`scan`",
+            ours.wall,
+            f"`dvr-scan {' '.join(options)}`",
+            whole_process(["dvr-scan", "-i", source, *options]).wall,
+        )
+    _row(
+        "`scan`",
+        ours.wall,
+        "ffmpeg decoding",
+        whole_process(["ffmpeg", "-i", source, "-f", "null", "-"]).wall,
+    )
