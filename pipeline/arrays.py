@@ -10,6 +10,7 @@ Picture = NDArray[Any]  # uint8, BGR (H, W, 3) or grey (H, W)
 Labels = NDArray[Any]  # uint8 (H, W)
 Field = NDArray[Any]  # float32 (H, W), or (channels, H, W)
 Array = NDArray[Any]
+Box = tuple[int, int, int, int]  # left, top, right, bottom; the far edges exclusive
 Cues = dict[str, Field]
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Labels, Picture
+from kinefuse.pipeline.arrays import Box, Labels, Picture
 from kinefuse.pipeline.objects.events import Event
 from kinefuse.pipeline.objects.sighting import Segmentation
 from kinefuse.pipeline.objects.trails import Trail
@@ -57,6 +57,10 @@ class Result:
 
     def overlay(self) -> Picture:
         """The BGR frame, with each object tinted and outlined, its id and its trail."""
+        return self.overlay_and_boxes()[0]
+
+    def overlay_and_boxes(self) -> tuple[Picture, list[Box]]:
+        """The overlay, and where it was drawn on, so that an encoder need convert no more than that."""
         return views.overlay(self.frame, self.labels, self.objects, self._trails)
 
     def view(self, name: str) -> Picture:

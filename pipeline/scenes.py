@@ -65,7 +65,7 @@ class Scene:
             covered = cv2.warpAffine(shape, place, self.size) > 127
             dressed = cv2.warpAffine(skin, place, self.size, borderMode=cv2.BORDER_REPLICATE)
             cv2.copyTo(dressed, covered.view(np.uint8), picture)
-            truth[covered] = label
+            truth[covered] = min(label, 255)
         if self.rain:
             streaks = picture.copy()
             for x, y in random.integers(self.size, size=(self.rain, 2)).tolist():

@@ -131,7 +131,12 @@ def test_a_variable_rate_keeps_its_times(clean):
 
 
 def test_a_change_of_size_is_followed(clean):
-    parts = [variant(clean, f"{width}.ts", f"-s {width}x{width * 3 // 4} {X264}") for width in (320, 160)]
+    parts = [
+        variant(
+            clean, f"{width}.ts", f"-s {width}x{width * 3 // 4} {X264} -mpegts_flags +initial_discontinuity"
+        )
+        for width in (320, 160)
+    ]
     Path("both.ts").write_bytes(b"".join(Path(part).read_bytes() for part in parts))
     results = list(kinefuse.segment("both.ts"))
     assert [result.labels.shape for result in results] == [(240, 320)] * 50 + [(120, 160)] * 50

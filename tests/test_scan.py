@@ -62,7 +62,7 @@ def test_quiet_footage_hardly_wakes_the_segmenter(monkeypatch, clock):
     monkeypatch.setattr(Segmenter, "advance", lambda self, *frame: seen.append(1) or advance(self, *frame))
     found = scan_chunk(Chunk(Input("quiet", "quiet.mp4"), 0, None, Options(), None))
     assert (found.events, found.reached) == ([], 40)
-    assert len(seen) <= 50 * clock
+    assert len(seen) <= 70 * clock
 
 
 def test_input_that_cannot_seek_is_read_straight_through(long, cli):

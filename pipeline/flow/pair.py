@@ -22,6 +22,8 @@ from kinefuse.pipeline.spatial.working import WorkingFrame
 
 SHARPENING_STEPS = 2
 PATCH = 3  # coarse pixels over which matching errors are averaged
+STRUCTURE = 7  # and the directions of the texture
+LINE_LIKE = 0.02  # the share of the texture along its weakest direction, below which it is a line
 CLEARLY_BETTER = 1.1  # flow always fits a little better than a simpler motion, since it also fits the noise
 
 
@@ -36,8 +38,7 @@ class FramePair:
     residual: Field  # (2, h, w): the flow less the camera's
     was_mover: Field  # the last frame's belief, carried along the flow
     scene: Array  # which samples are not movers
-    slope: Field  # the gradient, in grey levels a pixel
-    texture: Field  # and its local mean
+    texture: Field  # the local gradient, in grey levels a pixel
     flow_error: Field  # what the flow leaves unexplained, in grey levels
     camera_error: Field  # and what the camera's motion alone does
     noise: float  # the second of those, where nothing moves
@@ -67,7 +68,7 @@ class PairMatcher:
         self._search.setFinestScale(1)
 
     def match(self, now: WorkingFrame, before: WorkingFrame, belief: Field, elapsed: float) -> FramePair:
-        luma, old = now.coarse[0], before.coarse[0]
+        luma, old = now.soft, before.soft
         # Patch search finds large moves; steps of the paper's estimator then sharpen them.
         backward = self._search.calc(now.coarse_bytes[0], before.coarse_bytes[0], None)  # type: ignore[call-overload]
         flow = -np.array(cv2.split(backward))
@@ -78,23 +79,24 @@ class PairMatcher:
         was_mover, carried = fetched(np.array([belief, old]), origins)
         flow_error, (across, down) = _mismatch(luma, carried), gradient(luma)
         moved = sampled(_mismatch(luma, old)) > CLEARLY_BETTER * sampled(flow_error)
-        weights = _reliability(across, down, flow_error) * (1.05 - sampled(was_mover))
+        tensor = [blurred(product, STRUCTURE) for product in (across * across, across * down, down * down)]
+        weights = _reliability(tensor, flow_error) * (1.05 - sampled(was_mover))
         self._camera = fit_camera(flow, moved, weights, self._camera)
         camera_flow = field_of(self._camera, *luma.shape)
         camera_origins = grid - camera_flow
         camera_error = _mismatch(luma, fetched(old, camera_origins))
-        scene, slope = sampled(was_mover) < 0.5, length(across, down)
+        scene = sampled(was_mover) < 0.5
         scene |= np.count_nonzero(scene) < 0.3 * len(scene)
         return FramePair(
             now,
             elapsed,
             origins,
             self._camera,
-            (flow - camera_flow) * in_view(camera_origins),  # what has just come in has no flow
+            _across_lines(flow - camera_flow, tensor)
+            * in_view(camera_origins),  # what has just come in has no flow
             was_mover,
             scene,
-            slope,
-            blurred(slope, PATCH),
+            blurred(length(across, down), PATCH),
             flow_error,
             camera_error,
             0.5 + quantile(sampled(camera_error)[scene]),
@@ -111,11 +113,18 @@ def _mismatch(a: Field, b: Field) -> Field:
     return blurred(cv2.absdiff(a, b), PATCH)
 
 
-def _reliability(across: Field, down: Field, error: Field) -> Field:
+def _reliability(tensor: list[Field], error: Field) -> Field:
     """From 0 to 1 at each sample: flow is known only where there is texture in both directions."""
-    xx, xy, yy = (
-        sampled(blurred(product, PATCH)) for product in (across * across, across * down, down * down)
-    )
+    xx, xy, yy = map(sampled, tensor)
     corner = np.maximum((xx + yy) / 2 - length((xx - yy) / 2, xy), 0)
     reliability: Field = corner / (corner + 2 + sampled(error) ** 2)
     return reliability
+
+
+def _across_lines(flow: Field, tensor: list[Field]) -> Field:
+    """Without its part along straight lines, which could be anything (the aperture problem)."""
+    (u, v), (xx, xy, yy) = flow, tensor
+    damping = LINE_LIKE * (xx + yy) + 1e-3
+    xx, yy = xx + damping, yy + damping
+    share = damping / (xx * yy - xy * xy)
+    return np.array([u - share * (yy * u - xy * v), v - share * (xx * v - xy * u)])

@@ -7,7 +7,7 @@ from kinefuse.pipeline.arrays import Field, Picture
 from kinefuse.pipeline.compiled import WORTH_SHARING, kernel, parallel_kernel, prange
 
 WINDOW = 7  # pixels, as in the paper
-COARSEST_SIDE = 20  # pixels; the pyramid grows with the frame, since motion does
+COARSEST_SIDE = 12  # pixels; the pyramid grows with the frame, since motion does
 COARSE_ITERATIONS, FINE_ITERATIONS = 4, 2  # the finest level starts close, and costs the most
 GRADIENT_NOISE = 0.01  # s1, in square pixels: the error of a constraint that grows with contrast
 SENSOR_NOISE = 4.0  # s2, in square grey levels

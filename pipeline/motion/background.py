@@ -32,6 +32,7 @@ YOUNG = 3  # frames, within which a pixel's model may well be a mover's
 BRIGHTEST = 1024  # grey levels, after the exposure's gain
 DARK = 8  # grey levels added before taking ratios
 GHOSTLY = 0.6  # how much more an outline must be the model's than the frame's
+UNCHANGED, CHANGED = 0.8, 1.2  # the `change` cue at about 2 and 3 standard deviations
 OUTLIER = 2  # standard deviations
 _RED, _BLUE, _LUMA_VARIANCE, _CHROMA_VARIANCE, _SEEN, _REST = range(6)
 
@@ -69,9 +70,7 @@ class Background:
         )
         surprise = self._squares / self._spreads
         self._change = excess((surprise[0] + surprise[1]).clip(0, 100) / 4)
-        self.misfit = quantile(
-            abs(sampled(blurred(difference, 3))) / (sampled(blurred(slope(blurred(luma, 3)), 3)) + 1), 0.4
-        )
+        self.misfit = quantile(abs(sampled(blurred(difference, 3))) / (0.8 * sampled(pair.texture) + 1), 0.4)
         return {
             "change": blurred(self._change, 3),
             "change nearby": edges.smoothed(self._change),
@@ -85,11 +84,14 @@ class Background:
         """Take in the frame last compared, except under `movers`, a mask on the fine grid."""
         mask = halved(movers * np.uint8(255))
         guarded, seen, rest = _grown(mask, 1), self._state[_SEEN], self._state[_REST]
-        rest[:] = (rest + pair.elapsed) * (pair.camera_error < 2.5 * pair.noise)
+        rest[:] = (rest + pair.elapsed) * (
+            pair.camera_error < 2.5 * pair.noise + MISREGISTRATION[0] * pair.texture
+        )
         harmless = self._ghosts(pair, guarded & _grown(~mask >> 7, 1)) | ~_grown(mask, 4)
-        settled = (self._change > 1.2) & ((rest > PARKED_AFTER) | ((rest > SETTLED_AFTER) & harmless))
+        settled = (self._change > CHANGED) & ((rest > PARKED_AFTER) | ((rest > SETTLED_AFTER) & harmless))
         seen *= ~(settled | (guarded & (seen < YOUNG)))
-        free = (~guarded).astype(np.float32)
+        # What matches the model is learnt even under a mover, or a false one would keep its place stale.
+        free = (~guarded | ((self._change < UNCHANGED) & (seen >= YOUNG))).astype(np.float32)
         rate = np.maximum(1 / (seen + 1), min(pair.elapsed / MEMORY, 1)) * free + min(
             pair.elapsed / STUCK_AFTER, 1
         ) * (1 - free)
@@ -104,7 +106,10 @@ class Background:
     def _ghosts(self, pair: FramePair, rims: Array) -> Array:
         """Where a mover has left: the outline of the change is in the model, not in the frame."""
         outline = slope(self._difference) * rims
-        in_frame, in_model = blurred(outline * pair.slope, 7), blurred(outline * self._model_slope, 7)
+        in_frame, in_model = (
+            blurred(outline * slope(pair.now.coarse[0]), 7),
+            blurred(outline * self._model_slope, 7),
+        )
         ghosts: Array = in_model - in_frame > GHOSTLY * (in_frame + in_model + 4 * self._luma_noise**2)
         return ghosts
 

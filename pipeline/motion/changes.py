@@ -8,7 +8,7 @@ from kinefuse.pipeline.objects.sighting import Change
 
 USUAL_MEMORY = 1.0  # seconds
 SUDDEN = 2.5  # times the usual difference between frames
-LEAST_CHANGE = 0.08  # of the brightness
+LEAST_CHANGE = 0.2  # of the picture's standard deviation
 SAME_SCENE = 0.6  # the correlation of fine detail above which only the light has changed
 
 
@@ -24,7 +24,7 @@ class ChangeDetector:
         usual = float(now[0].std()) / 8 if self._usual is None else self._usual
         sudden = (
             difference
-            > SUDDEN * usual + LEAST_CHANGE * min(float(now[0].mean()), float(expected[0].mean())) + 1
+            > SUDDEN * usual + LEAST_CHANGE * min(float(now[0].std()), float(expected[0].std())) + 1
         )
         self._usual = usual + self._mean.share(elapsed) * (min(difference, 2 * usual + 1) - usual)
         return sudden

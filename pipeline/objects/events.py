@@ -11,6 +11,9 @@ PAUSE = 2.0  # seconds without movement that end an event
 PERSISTENCE = 0.5  # seconds; longer than an insect or a raindrop is in view
 LEAST_TRAVEL, MOST_TRAVEL = 0.025, 0.06  # what an object must cover; between these, a third of its girth
 STRIDE = 0.008  # the least move that counts as one; slower than one per PAUSE is standing still
+HEADING_MEMORY = 0.5  # seconds
+STEADY = 0.5  # the part of the flow within that which must go one way
+CREEP = 0.002  # and the least that it must add up to
 LEAST_SIGHTINGS = 3
 _UNDECIDED_FOR = 3.0  # seconds past the pause that an event waits for a slow starter to prove itself
 
@@ -36,6 +39,8 @@ class _Journey:
     outline: complex = 0
     flow: complex = 0
     at_last_stride: complex = 0
+    heading: complex = 0  # the recent flow, summed
+    effort: float = 0  # and its lengths, summed
     counts: bool = False
 
 
@@ -98,12 +103,18 @@ class MotionEvents:
         journey.last_seen, journey.sightings = time, journey.sightings + 1
         journey.outline += complex(*seen.shift) / frame_size
         journey.flow += complex(*seen.flow) / frame_size
-        if abs(journey.outline - journey.at_last_stride) < STRIDE * min(self._strictness, 1):
+        fading = math.exp(-elapsed / HEADING_MEMORY)
+        journey.heading = fading * journey.heading + complex(*seen.flow) / frame_size
+        journey.effort = fading * journey.effort + math.hypot(*seen.flow) / frame_size
+        stride = journey.outline - journey.at_last_stride
+        if abs(stride) < STRIDE * min(self._strictness, 1):
+            return None
+        # Outlines also flicker, with digits, glints and rain. But then no texture goes steadily their way.
+        if (journey.heading * stride.conjugate()).real < abs(stride) * max(STEADY * journey.effort, CREEP):
             return None
         if not journey.at_last_stride:  # it may have stood for most of the wait
             journey.began = max(journey.began, time - PAUSE / 4)
         journey.at_last_stride, journey.last_stride = journey.outline, time
-        # Changing digits and glints jump about, but no texture goes with them.
         travel = abs(journey.outline)
         borne_out = (journey.flow * journey.outline.conjugate()).real > 0.3 * travel**2
         needed = self._strictness * min(max(seen.girth / frame_size / 3, LEAST_TRAVEL), MOST_TRAVEL)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Field, Labels, Picture
+from kinefuse.pipeline.arrays import Box, Field, Labels, Picture
 from kinefuse.pipeline.filters import quantile
 from kinefuse.pipeline.objects.sighting import Stages
 from kinefuse.pipeline.objects.trails import Trail
@@ -33,41 +33,42 @@ def _bgr(frame: Picture) -> Picture:
 
 def overlay(
     frame: Picture, labels: Labels, objects: Sequence["Object"], trails: Mapping[int, Trail]
-) -> Picture:
-    picture = _bgr(frame)
+) -> tuple[Picture, list[Box]]:
+    """The picture, and boxes outside which it is the frame's."""
+    picture, touched = _bgr(frame), []
     line = max(round(min(labels.shape) / 450), 1)
     for found in objects:
         x, y, width, height = found.box
-        patch, own = (
-            picture[y : y + height, x : x + width],
-            (labels[y : y + height, x : x + width] == found.label).view(np.uint8),
-        )
-        colour = colour_of(found.id)
+        box, colour = np.s_[y : y + height, x : x + width], colour_of(found.id)
+        own = (labels[box] == found.label).view(np.uint8)
         tinting = np.column_stack([(1 - TINT) * np.eye(3), np.multiply(TINT, colour)])
-        cv2.copyTo(cv2.transform(patch, tinting), own, patch)
+        cv2.copyTo(cv2.transform(picture[box], tinting), own, picture[box])
         outlines, _ = cv2.findContours(own, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(x, y))
         cv2.polylines(picture, outlines, True, colour, line)
     for found in objects:
         x, y, width, height = found.box
         colour, path = colour_of(found.id), np.array(trails[found.id])[::-3, 1:]
-        cv2.polylines(
-            picture,
-            [(path - path[0] + (x + width / 2, y + height / 2)).astype(np.int32)],
-            False,
-            colour,
-            line,
-            cv2.LINE_AA,
+        trail = (path - path[0] + (x + width / 2, y + height / 2)).astype(np.int32)
+        cv2.polylines(picture, [trail], False, colour, line, cv2.LINE_AA)
+        tag = _caption(picture, str(found.id), x, y, colour, 0.15 + 0.2 * line)
+        x, y, width, height = cv2.boundingRect(
+            np.array([*trail, *tag, (x, y), (x + width, y + height)], np.int32)
         )
-        _caption(picture, str(found.id), x, y, colour, 0.15 + 0.2 * line)
-    return picture
+        touched.append(
+            (max(x - line - 1, 0), max(y - line - 1, 0), x + width + line + 1, y + height + line + 1)
+        )
+    return picture, touched
 
 
-def _caption(picture: Picture, text: str, x: int, y: int, colour: Sequence[int], scale: float) -> None:
-    """A tag that stands on (x, y), or hangs from the top edge if there is no room."""
+def _caption(
+    picture: Picture, text: str, x: int, y: int, colour: Sequence[int], scale: float
+) -> list[tuple[int, int]]:
+    """A tag that stands on (x, y), or hangs from the top edge if there is no room. Returns its corners."""
     (width, height), _ = cv2.getTextSize(text, _FONT, scale, 1)
     y = max(y, height + 4)
     cv2.rectangle(picture, (x, y - height - 4), (x + width + 3, y), colour, cv2.FILLED)
     cv2.putText(picture, text, (x + 2, y - 2), _FONT, scale, (0, 0, 0), 1, cv2.LINE_AA)
+    return [(x, y - height - 4), (x + width + 3, y)]
 
 
 def matte(labels: Labels) -> Picture:

@@ -10,6 +10,7 @@ from kinefuse.pipeline.runner.tally import Tally
 from kinefuse.stream.address import scheme_of, stem_of
 from kinefuse.stream.reading.frames import Facts, Frame, Sound
 from kinefuse.stream.writing.clips import ClipRecorder, clip_name
+from kinefuse.stream.writing.drawing import Drawing
 from kinefuse.stream.writing.formats import Format
 from kinefuse.stream.writing.masks import MaskFolder
 from kinefuse.stream.writing.publisher import Publisher
@@ -47,7 +48,10 @@ class VideoSink(Sink):
         self._writer = (Publisher if scheme_of(target) else VideoWriter)(target, chosen, facts)
 
     def frame(self, frame: Frame, result: Result) -> None:
-        self._writer.write(result.view(self._view) if self._view else result.labels, frame)
+        if self._view == "overlay":
+            self._writer.write(Drawing(*result.overlay_and_boxes()), frame)
+        else:
+            self._writer.write(Drawing(result.view(self._view) if self._view else result.labels), frame)
 
     def sound(self, sound: Sound) -> None:
         self._writer.write_sound(sound)
@@ -94,7 +98,7 @@ class ClipSink(Sink):
         Path(target).mkdir(parents=True, exist_ok=True)
 
     def frame(self, frame: Frame, result: Result) -> None:
-        self._recorder.write(result.overlay(), frame)
+        self._recorder.write(Drawing(*result.overlay_and_boxes()), frame)
 
     def event(self, record: Record) -> None:
         if record["type"] == "motion-start":

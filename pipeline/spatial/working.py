@@ -32,6 +32,7 @@ class WorkingFrame:
     luma: Field  # fine
     bins: Array  # fine, uint16: each pixel's cell in a colour histogram
     coarse: Field  # (3, h/2, w/2): Y, Cr and Cb, the last two about 0
+    soft: Field  # the coarse luma without aliasing, which would pass for motion as the camera pans
     coarse_bytes: Array  # the same as uint8, the last two about 128
 
 
@@ -72,6 +73,7 @@ class Exposure:
             fine[0].reshape(height, width),
             bins.reshape(height, width),
             coarse,
+            halved(cv2.GaussianBlur(fine[0].reshape(height, width), (5, 5), 0)),
             as_bytes.reshape(coarse.shape),
         )
 

@@ -139,7 +139,8 @@ class Packets:
         base, lead = self._stream.time_base, _FIRST_SEEK_LEAD
         while True:
             target = self._timeline.origin + time - lead
-            self._container.seek(int(target / seconds(1, base)), stream=self._stream)
+            earliest = min(self._stream.start_time or 0, 0)  # AVI refuses anything before it
+            self._container.seek(max(int(target / seconds(1, base)), earliest), stream=self._stream)
             self._stream.codec_context.flush_buffers()
             packets = self._demuxed()
             keyframes = (

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import av
-from numpy.typing import NDArray
 
 from kinefuse.stream.address import local
 from kinefuse.stream.reading.frames import Facts, Frame, Reading
 from kinefuse.stream.reading.recording import Recording
 from kinefuse.stream.reading.timeline import seconds
 from kinefuse.stream.writing.audio import AudioTrack
+from kinefuse.stream.writing.drawing import Drawing
 from kinefuse.stream.writing.encoding import VideoTrack, retimed
 from kinefuse.stream.writing.formats import FORMATS
 from kinefuse.stream.writing.video import FLUSHING
@@ -48,13 +48,13 @@ class ClipRecorder:
         self._groups: deque[list[av.Packet[Any]]] = deque()  # each starts at a keyframe
         self._clip: av.container.OutputContainer | None = None
 
-    def write(self, picture: NDArray[Any], frame: Frame) -> None:
+    def write(self, drawing: Drawing, frame: Frame) -> None:
         if not self._track:
             self._track = VideoTrack(
-                self._encoder_home, FORMATS["mp4"], self._facts, picture, frame, low_delay=True
+                self._encoder_home, FORMATS["mp4"], self._facts, drawing.picture, frame, low_delay=True
             )
             self._encoder_home.start_encoding()
-        for packet in self._track.encode(picture, frame.time):
+        for packet in self._track.encode(drawing, frame, frame.time):
             if packet.is_keyframe:
                 self._groups.append([])
             self._groups[-1].append(packet)

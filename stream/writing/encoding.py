@@ -10,6 +10,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
 from kinefuse.stream.reading.frames import Facts, Frame
+from kinefuse.stream.writing.drawing import Drawing, patched
 from kinefuse.stream.writing.formats import Format, encoder_options
 
 _TICK = Fraction(1, 90000)
@@ -66,7 +67,21 @@ class VideoTrack:
             "dst_color_range": context.color_range,
         }
 
-    def encode(self, picture: NDArray[Any], time: float) -> list["av.Packet[Any]"]:
+    def encode(self, drawing: Drawing, source: Frame, time: float) -> list["av.Packet[Any]"]:
+        stored = source.stored
+        same_grid = not source.rotation and (stored.height, stored.width) == self._size
+        halves = self._chosen.pixels == "yuv420p" and not (stored.height % 2 or stored.width % 2)
+        if drawing.boxes is not None and same_grid and halves:
+            frame = patched(self._converted(stored), drawing, self._conversion["dst_colorspace"])
+        else:
+            frame = self._converted(self._fitted(drawing.picture))
+        # Matroska counts in milliseconds, so frames closer than that would collide.
+        least_step = 1 if self._chosen.steady_rate or self._last_stamp < 0 else 90
+        frame.pts = self._last_stamp = max(round(time / self._tick), self._last_stamp + least_step)
+        frame.time_base = self._tick
+        return self._timed(self.stream.encode(frame))
+
+    def _fitted(self, picture: NDArray[Any]) -> av.VideoFrame:
         if picture.shape[:2] != self._size:
             blend = (
                 cv2.INTER_NEAREST if self._chosen.pixels == "gray" else cv2.INTER_LINEAR
@@ -76,13 +91,13 @@ class VideoTrack:
             picture = cv2.copyMakeBorder(
                 picture, 0, self._padding[0], 0, self._padding[1], cv2.BORDER_REPLICATE
             )
-        frame = av.VideoFrame.from_numpy_buffer(picture, _PIXELS_BY_CHANNELS[picture[0, 0].size])
-        frame = self._reformatter.reformat(frame, format=self._chosen.pixels, threads=1, **self._conversion)
-        # Matroska counts in milliseconds, so frames closer than that would collide.
-        least_step = 1 if self._chosen.steady_rate or self._last_stamp < 0 else 90
-        frame.pts = self._last_stamp = max(round(time / self._tick), self._last_stamp + least_step)
-        frame.time_base = self._tick
-        return self._timed(self.stream.encode(frame))
+        return av.VideoFrame.from_numpy_buffer(picture, _PIXELS_BY_CHANNELS[picture[0, 0].size])
+
+    def _converted(self, frame: av.VideoFrame) -> av.VideoFrame:
+        plain = frame.format.name == self._chosen.pixels == "yuv420p" and frame.color_range != ColorRange.JPEG
+        if plain and _MATRICES.get(frame.colorspace, "ITU601") == self._conversion["dst_colorspace"]:
+            return frame
+        return self._reformatter.reformat(frame, format=self._chosen.pixels, threads=1, **self._conversion)
 
     def flush(self) -> list["av.Packet[Any]"]:
         return self._timed(self.stream.encode(None))

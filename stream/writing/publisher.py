@@ -4,17 +4,16 @@ import contextlib
 import logging
 import socket
 import time
-from typing import Any
 from urllib.parse import urlsplit
 
 import av
-from numpy.typing import NDArray
 
 from kinefuse.stream.address import public_name
 from kinefuse.stream.errors import OutputError
 from kinefuse.stream.reading.frames import Facts, Frame, Sound
 from kinefuse.stream.reading.live import retry_delays
 from kinefuse.stream.reading.opening import network_cause
+from kinefuse.stream.writing.drawing import Drawing
 from kinefuse.stream.writing.formats import Format
 from kinefuse.stream.writing.video import VideoWriter
 
@@ -42,13 +41,13 @@ class Publisher:
         except OSError as error:
             raise OutputError(f"{self._name}: {network_cause(error)}") from None
 
-    def write(self, picture: NDArray[Any], frame: Frame) -> None:
+    def write(self, drawing: Drawing, frame: Frame) -> None:
         if time.monotonic() < self._retry_at:
             return
         try:
             if self._ever_connected and not self._connected:
                 self._await_answer()
-            self._writer.write(picture, frame)
+            self._writer.write(drawing, frame)
         except (av.FFmpegError, OSError) as error:
             cause = network_cause(error)  # FFmpeg's own message quotes the URL, password and all
         else:

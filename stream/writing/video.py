@@ -3,7 +3,7 @@
 import io
 import logging
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from kinefuse.stream.address import local, public_name, scheme_of
 from kinefuse.stream.errors import UsageError
 from kinefuse.stream.reading.frames import Facts, Frame, Sound, as_rate
 from kinefuse.stream.writing.audio import AudioTrack
+from kinefuse.stream.writing.drawing import Drawing
 from kinefuse.stream.writing.encoding import VideoTrack
 from kinefuse.stream.writing.formats import Format, choose_format, is_broadcast, is_pipe
 
@@ -29,9 +30,9 @@ class VideoWriter:
         self._audio: AudioTrack | None = None
         self._early_sounds: list[Sound] = []
 
-    def write(self, picture: NDArray[Any], frame: Frame) -> None:
-        container = self._container or self._open(picture, frame)
-        container.mux(self._video.encode(picture, frame.time - self._origin))
+    def write(self, drawing: Drawing, frame: Frame) -> None:
+        container = self._container or self._open(drawing.picture, frame)
+        container.mux(self._video.encode(drawing, frame, frame.time - self._origin))
         while self._early_sounds:
             self.write_sound(self._early_sounds.pop(0))
 
@@ -75,12 +76,14 @@ def check_writable(target: str, chosen: Format) -> None:
     if is_broadcast(target):
         return
     try:
-        with av.open(io.BytesIO(), "w", chosen.muxer) as container:
-            stream = container.add_stream(chosen.codec, 25, {"x265-params": "log-level=none"})
-            assert isinstance(stream, av.VideoStream)
-            stream.codec_context.pix_fmt = chosen.pixels
-            stream.codec_context.width = stream.codec_context.height = 256
-            container.start_encoding()
+        container = av.open(io.BytesIO(), "w", chosen.muxer)
+        stream = container.add_stream(chosen.codec, 25, {"x265-params": "log-level=none"})
+        assert isinstance(stream, av.VideoStream)
+        stream.codec_context.pix_fmt = chosen.pixels
+        stream.codec_context.width = stream.codec_context.height = 256
+        container.start_encoding()
+        with suppress(av.FFmpegError):  # GIF objects to having no frames
+            container.close()
     except (av.FFmpegError, ValueError):
         raise UsageError(
             f"{public_name(target)}: cannot write {chosen.codec} video into {chosen.muxer} here; choose another codec or container"
@@ -93,5 +96,5 @@ def save_video(path: Path, pictures: Iterable[NDArray[Any]], fps: float, quality
     with closing(VideoWriter(target, choose_format(target, quality=quality), Facts(target, rate))) as writer:
         for index, picture in enumerate(pictures):
             writer.write(
-                picture, Frame(index, index / fps, av.VideoFrame.from_numpy_buffer(picture, "bgr24"))
+                Drawing(picture), Frame(index, index / fps, av.VideoFrame.from_numpy_buffer(picture, "bgr24"))
             )

@@ -88,8 +88,17 @@ def _refilmed(picture: Picture, truth: Array | None, time: float, seed: int) -> 
     return moved, None if truth is None else cv2.warpAffine(truth, camera, (width, height))
 
 
+def _shaded(picture: Picture, time: float) -> Picture:
+    """Under the shadow of a passing cloud."""
+    light = cv2.ellipse(
+        np.ones(picture.shape[:2], np.float32), ((170 * time - 60, 190), (190, 120), 30), (0.6,), cv2.FILLED
+    )
+    shaded: Picture = (picture * cv2.GaussianBlur(light, (0, 0), 12)[..., None]).astype(np.uint8)
+    return shaded
+
+
 def made_up(count: int = 8) -> Iterator[Sequence]:
-    """What public sets lack: many movers, none, small and slow ones, pauses, rain, and other frame rates."""
+    """What public sets lack: many movers, none, small and slow ones, pauses, rain, soft shadows, and other frame rates."""
     for seed in range(count):
         random, fps = np.random.default_rng(100 + seed), (25, 10, 25, 50)[seed % 4]
         seconds, movers = 80 / fps, []
@@ -115,5 +124,7 @@ def made_up(count: int = 8) -> Iterator[Sequence]:
             seed=seed,
         )
         pictures, labels = zip(*scene, strict=True)
+        if seed in (0, 6):
+            pictures = tuple(_shaded(picture, index / fps) for index, picture in enumerate(pictures))
         truths = {index: _shrunk_truth((labels[index] > 0) * np.uint8(255)) for index in range(5, len(scene))}
         yield Sequence("made-up", f"scene-{seed}", 1 / fps, [working_picture(p) for p in pictures], truths)

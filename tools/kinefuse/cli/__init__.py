@@ -48,7 +48,9 @@ def execute(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and our matrices are tiny
+    # Their jobs here are too small to share, and the reader and the writers need the cores.
+    for pool in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(pool, "1")
     log = logging.getLogger("kinefuse")
     log.addHandler(_ToTerminal())
     log.setLevel(logging.INFO)
