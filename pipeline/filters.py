@@ -126,7 +126,7 @@ def _fetched(planes: Field, xs: Field, ys: Field) -> Field:
 class RunningMean:
     """How much a new value counts in a mean that forgets over `memory` seconds.
 
-    It starts as a plain mean, unless it starts `settled`, when the first values count no more than later ones.
+    It starts as a plain mean. If it starts `settled`, the first values count no more than later ones.
     """
 
     def __init__(self, memory: float, *, settled: bool = False) -> None:

@@ -75,5 +75,5 @@ def check_option(name: str, value: Any) -> None:
     problem = f"{name} must be {kind} from {low} to {high}; got {value!r}"
     if not isinstance(value, Integral if whole else Real):
         raise TypeError(problem)
-    if not low <= value <= high or (name == "window" and int(value) % 2 == 0):
+    if not low <= value <= high or (name == "window" and value % 2 == 0):
         raise ValueError(problem)

@@ -16,7 +16,7 @@ Colour = tuple[float, float, float]
 class Mover:
     """A textured shape. Lengths are in frame heights, measured on the scene behind it."""
 
-    path: Sequence[tuple[float, float, float]]  # (seconds, x, y) of its centre; it rests before and after
+    path: Sequence[Sequence[float]]  # (seconds, x, y) of its centre; it rests before and after
     size: tuple[float, float] = (0.12, 0.26)
     colour: Colour = (50, 60, 170)
     contrast: float = 22  # grey levels
@@ -55,7 +55,7 @@ class Scene:
         """The BGR picture, and labels in which mover n, counted from 1, has the value n."""
         time, random = index / self.fps, np.random.default_rng([self.seed, index])
         height = self.size[1]
-        camera = cv2.getRotationMatrix2D(np.divide(self.size, 2).tolist(), 0, np.exp(self.zoom * time))
+        camera: Array = cv2.getRotationMatrix2D(np.divide(self.size, 2).tolist(), 0, np.exp(self.zoom * time))
         camera[:, 2] -= height * (np.multiply(self.pan, time) + random.normal(0, self.shake, 2))
         picture = cv2.warpAffine(self._backdrop, camera, self.size, borderMode=cv2.BORDER_REFLECT)
         truth = np.zeros(picture.shape[:2], np.uint8)
@@ -73,7 +73,7 @@ class Scene:
                     streaks, (x, y), (x - height // 80, y + height // 16), (240, 240, 240), 1, cv2.LINE_AA
                 )
             picture = cv2.addWeighted(picture, 0.6, streaks, 0.4, 0)
-        grain = self.noise * random.standard_normal(truth.shape, np.float32)
+        grain = np.multiply(self.noise, random.standard_normal(truth.shape, np.float32), dtype=np.float32)
         return cv2.add(picture, cv2.merge([grain] * 3), dtype=cv2.CV_8U), truth
 
     @cached_property

@@ -76,7 +76,7 @@ class Segmenter:
         )
 
     def finish(self) -> list[Event]:
-        """End the video, or a stretch of it: returns the motion event still open, if any. The next frame starts afresh."""
+        """End the video, and return the motion event still open, if any. A later frame starts afresh."""
         self._method = None
         return self._events.finish()
 

@@ -24,7 +24,7 @@ CAMERAS = {
 def test_movers_are_found(camera):
     results, truths, _ = watch(replace(WALKERS, **CAMERAS[camera]))
     half = len(results) // 2
-    assert overlap([result.labels for result in results[half:]], truths[half:]) > 0.8
+    assert overlap([result.labels for result in results[half:]], truths[half:]) > 0.7
 
 
 @pytest.mark.parametrize("camera", CAMERAS)

@@ -42,22 +42,24 @@ def test_loopback_refuses_a_foreign_host_and_health_follows_the_signal():
 def test_any_other_address_needs_a_token(path):
     with closing(Server("0.0.0.0", 0, None, ["overlay"], lambda: STATUS)) as server:
         query = urlsplit(server.url).query
-        assert [
-            get(server.url, path + end).status for end in ("", "?token=é".replace("é", "%C3%A9"), f"?{query}")
-        ] == [401, 401, 200]
+        assert [get(server.url, path + end).status for end in ("", "?token=%C3%A9", f"?{query}")] == [
+            401,
+            401,
+            200,
+        ]
 
 
 def test_a_stalled_viewer_costs_the_others_nothing():
     noise = np.random.default_rng(0).integers(40, size=(720, 1280), dtype=np.uint8)
-    with closing(Server("127.0.0.1", 0, None, ["overlay"], lambda: STATUS)) as server:
-        with socket.create_connection(("127.0.0.1", urlsplit(server.url).port)) as stalled:
-            stalled.sendall(b"GET /stream.mjpg HTTP/1.1\r\nHost: localhost\r\n\r\n")
-            server.publish(lambda _: noise)
-            viewer = get(server.url, "/stream.mjpg")
-            next_picture(viewer)
-            for level in range(5, 200, 5):
-                server.publish(lambda _, level=level: noise + np.uint8(level))
-                until(lambda level=level: abs(next_picture(viewer).mean() - noise.mean() - level) < 1)
+    server = Server("127.0.0.1", 0, None, ["overlay"], lambda: STATUS)
+    with closing(server), socket.create_connection(("127.0.0.1", urlsplit(server.url).port)) as stalled:
+        stalled.sendall(b"GET /stream.mjpg HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        server.publish(lambda _: noise)
+        viewer = get(server.url, "/stream.mjpg")
+        next_picture(viewer)
+        for level in range(5, 200, 5):
+            server.publish(lambda _, level=level: noise + np.uint8(level))
+            until(lambda level=level: abs(next_picture(viewer).mean() - noise.mean() - level) < 1)
 
 
 def test_the_page_shows_the_run_and_makes_zone_flags(spawn, browser, cli, clip):

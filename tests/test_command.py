@@ -115,7 +115,8 @@ def test_demo_and_devices(cli):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, kinefuse.cli; kinefuse.cli.execute(['run', '-h']); assert not {'numpy', 'av', 'cv2'} & set(sys.modules)"
+    code = "import sys, kinefuse.cli; kinefuse.cli.execute(['run', '-h'])"
+    code += "; assert not {'numpy', 'av', 'cv2'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 
 

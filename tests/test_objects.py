@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from helpers import WALKERS, watch
 
 from bench.identities import crossing_scene, switches
+from kinefuse.pipeline.objects.tracker import Tracker
 from kinefuse.pipeline.scenes import Mover, Scene
 
 
@@ -12,7 +14,9 @@ from kinefuse.pipeline.scenes import Mover, Scene
 def test_an_object_has_its_box_area_and_velocity_against_the_scene(pan):
     results, truths, _ = watch(replace(WALKERS, pan=(pan, 0)))
     last = results[-1]
-    upper, lower = sorted(last.objects, key=lambda found: found.box[1])
+    upper, lower = sorted(
+        sorted(last.objects, key=lambda found: found.area)[-2:], key=lambda found: found.box[1]
+    )
     assert upper.velocity == pytest.approx((84, 0), abs=12)
     assert lower.velocity == pytest.approx((-72, 0), abs=12)
     ys, xs = np.nonzero(truths[-1] == 1)
@@ -44,15 +48,11 @@ def test_neighbours_that_move_differently_get_different_labels():
     assert len(labels - {0}) == 2
 
 
-def test_past_254_movers_the_rest_go_unlabelled():
-    places = [(0.04 + 0.062 * column, 0.04 + 0.066 * row) for column in range(20) for row in range(15)]
-    movers = [Mover([(0, x, y), (1, x + 0.1, y)], (0.022, 0.026), (10, 10, 10), 3) for x, y in places]
-    empty, crowd = Scene(), Scene(movers, seconds=0.4)
-    results, _, _ = watch(
-        replace(empty, seconds=0.8),
-        lambda picture, time: picture if time < 0.4 else crowd.frame(round(25 * time) - 10)[0],
-    )
-    assert 200 < len(results[-1].objects) <= 254
-    assert all(
-        set(np.unique(result.labels)) == {0} | {found.label for found in result.objects} for result in results
-    )
+def test_past_254_movers_the_smallest_go_unlabelled():
+    movers = np.zeros((200, 300), np.uint8)
+    for number in range(300):
+        y, x = 13 * (number // 20), 14 * (number % 20)
+        movers[y : y + 3 + (number >= 46), x : x + 4] = 1
+    still, bins = np.zeros((2, 100, 150), np.float32), np.zeros(movers.shape, np.uint16)
+    labels = Tracker(itertools.count(1)).update(movers, still, bins, np.zeros((2, 6)), 0.04)
+    assert np.bincount(labels.ravel())[1:].tolist() == [16] * 254

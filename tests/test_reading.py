@@ -26,7 +26,7 @@ REMUXED = {
     "12:30 100% café [1].mp4": "-c copy",
 }
 ENCODED = {
-    "hevc10.mp4": "-c:v libx265 -preset ultrafast -crf 14 -pix_fmt yuv420p10le -x265-params log-level=none:keyint=10",
+    "hevc10.mp4": "-c:v libx265 -preset ultrafast -crf 14 -pix_fmt yuv420p10le -x265-params keyint=10",
     "full-range.avi": "-c:v mjpeg -q:v 2 -pix_fmt yuvj422p",
     "vp9.webm": "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -crf 15 -b:v 0 -g 10",
     "packed.avi": "-c:v rawvideo -pix_fmt yuyv422",

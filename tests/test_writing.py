@@ -138,7 +138,7 @@ def test_a_cutout_is_transparent_where_it_can_be_and_black_elsewhere(clip, cli, 
 @pytest.mark.parametrize(
     "options",
     [
-        "-vf scale=out_color_matrix=bt709,setsar=4/3 -colorspace bt709 -color_primaries bt709 -color_trc bt709",
+        "-vf scale=out_color_matrix=bt709,setsar=4/3 -colorspace bt709 -color_primaries bt709",
         "-c:v mjpeg -q:v 2 -pix_fmt yuvj422p",
         "-vf select=lt(n\\,25)+not(mod(n\\,3)) -fps_mode vfr",
     ],

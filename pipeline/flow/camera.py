@@ -24,7 +24,8 @@ def terms_at(x: Array, y: Array, height: int, width: int) -> Field:
 @functools.lru_cache(maxsize=4)
 def basis(height: int, width: int) -> Field:
     """(TERMS, height, width)."""
-    return terms_at(*pixel_grid(height, width), height, width)
+    x, y = pixel_grid(height, width)
+    return terms_at(x, y, height, width)
 
 
 @functools.lru_cache(maxsize=4)

@@ -17,7 +17,7 @@ _BATCHES = 4
 
 def pyramid(grey: Picture) -> list[Field]:
     """Ever smaller float32 copies of a grey picture, the finest first."""
-    levels = [grey.astype(np.float32)]
+    levels: list[Field] = [grey.astype(np.float32)]
     while min(levels[-1].shape) >= 2 * COARSEST_SIDE:
         levels.append(cv2.pyrDown(levels[-1]))
     return levels

@@ -93,7 +93,7 @@ def _sweep(
 ) -> None:
     voted = np.empty((len(tiles), TILE * (TILE + window - 1) + _LANES), np.uint8)
     for batch in prange(_BATCHES):
-        _vote(regions, labels, tiles, np.int64(batch), window, counter, voted)
+        _vote(regions, labels, tiles, int(np.int64(batch)), window, counter, voted)
     _write_back(voted, tiles, TILE + window - 1, labels, changed)
 
 

@@ -25,7 +25,8 @@ class Appearance:
         seen = np.bincount(bins.ravel(), 1 - pair.was_mover.ravel(), BINS).astype(np.float32)
         self._scene_colours = self._scene_mean.blend(self._scene_colours, seen, pair.elapsed)
         shares = np.convolve(self._scene_colours, SOFTENING, "same") / (self._scene_colours.sum() + 1)
-        return np.log(np.float32(COMMON) / (shares + np.float32(1e-3))).take(bins)
+        rarities: Field = np.log(np.float32(COMMON) / (shares + np.float32(1e-3)))
+        return rarities.take(bins)
 
     def cues(self, pair: FramePair, rarity: Field, outskirts: Array) -> Cues:
         # The change of colour that any path from the edge of the frame must cross. Sky and ground need none.

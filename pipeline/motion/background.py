@@ -9,6 +9,7 @@ from kinefuse.pipeline.filters import (
     blurred,
     excess,
     fetched,
+    gradient,
     halved,
     mean_nearby,
     pixel_grid,
@@ -31,7 +32,8 @@ MISREGISTRATION = (0.1, 0.3)  # coarse pixels that an edge may always be off by,
 YOUNG = 3  # frames, within which a pixel's model may well be a mover's
 BRIGHTEST = 1024  # grey levels, after the exposure's gain
 DARK = 8  # grey levels added before taking ratios
-GHOSTLY = 0.6  # how much more an outline must be the model's than the frame's
+GHOSTLY = 3  # times as much of an outline must be the model's as is the frame's
+GHOST_REACH = 6  # coarse pixels of outline that are judged together
 UNCHANGED, CHANGED = 0.8, 1.2  # the `change` cue at about 2 and 3 standard deviations
 OUTLIER = 2  # standard deviations
 _RED, _BLUE, _LUMA_VARIANCE, _CHROMA_VARIANCE, _SEEN, _REST = range(6)
@@ -49,17 +51,17 @@ class Background:
         self._follow_camera(pair)
         luma, state = pair.now.coarse[0], self._state
         fine_difference = pair.now.luma - self._luma
-        self._difference = difference = halved(fine_difference)
-        model = luma - difference
+        difference = halved(fine_difference)
+        self._model = model = luma - difference
         light = (luma + DARK) / (model + DARK)
         self._squares = np.array(
             [halved(fine_difference * fine_difference), _chroma_squares(pair.now.coarse, state, light)]
         )
         luma_noise = 1.5 * pair.typical(self._squares[0]) ** 0.5 + 1
         chroma_noise = pair.typical(self._squares[1]) ** 0.5 + 0.7
-        self._model_slope, self._luma_noise = slope(model), luma_noise
+        model_slope = slope(model)
         # Until a pixel has a history of its own, the whole frame's noise stands in for it.
-        always, at_first = ((error * self._model_slope) ** 2 for error in MISREGISTRATION)
+        always, at_first = ((error * model_slope) ** 2 for error in MISREGISTRATION)
         expected, guess = luma_noise**2 + at_first, YOUNG / (YOUNG + state[_SEEN])
         luma_variance, chroma_variance = state[_LUMA_VARIANCE], state[_CHROMA_VARIANCE]
         self._spreads = np.array(
@@ -77,6 +79,7 @@ class Background:
             "difference": np.sqrt(abs(fine_difference) / 20),
             # A shadow scales the scene by a smooth factor; a mover replaces its texture.
             "relief": excess(blurred(slope(cv2.log(light)), 3) / (0.01 + 0.5 * luma_noise / (luma + DARK))),
+            "shade": _same_texture(luma, model, luma_noise) * self._change,
             "unrest": excess(mean_nearby(luma_variance / expected, 10)),
         }
 
@@ -87,8 +90,10 @@ class Background:
         rest[:] = (rest + pair.elapsed) * (
             pair.camera_error < 2.5 * pair.noise + MISREGISTRATION[0] * pair.texture
         )
-        harmless = self._ghosts(pair, guarded & _grown(~mask >> 7, 1)) | ~_grown(mask, 4)
-        settled = (self._change > CHANGED) & ((rest > PARKED_AFTER) | ((rest > SETTLED_AFTER) & harmless))
+        resting = (self._change > CHANGED) & (rest > SETTLED_AFTER)
+        settled = resting & ((rest > PARKED_AFTER) | ~_grown(mask, 4))
+        if (resting & guarded).any():
+            settled |= resting & self._ghosts(pair, guarded & _grown(~mask >> 7, 1))
         seen *= ~(settled | (guarded & (seen < YOUNG)))
         # What matches the model is learnt even under a mover, or a false one would keep its place stale.
         free = (~guarded | ((self._change < UNCHANGED) & (seen >= YOUNG))).astype(np.float32)
@@ -104,13 +109,13 @@ class Background:
         seen[:] = np.minimum(seen + free, 200)
 
     def _ghosts(self, pair: FramePair, rims: Array) -> Array:
-        """Where a mover has left: the outline of the change is in the model, not in the frame."""
-        outline = slope(self._difference) * rims
-        in_frame, in_model = (
-            blurred(outline * slope(pair.now.coarse[0]), 7),
-            blurred(outline * self._model_slope, 7),
-        )
-        ghosts: Array = in_model - in_frame > GHOSTLY * (in_frame + in_model + 4 * self._luma_noise**2)
+        """Where a mover has left, the change takes its outline from the model and not from the frame."""
+        in_frame = in_model = np.zeros_like(self._change)
+        for plane, model in zip(pair.now.coarse, (self._model, *self._state[:2]), strict=True):
+            for now, then in zip(gradient(plane), gradient(model), strict=True):
+                in_frame, in_model = in_frame + (now - then) * now, in_model + (then - now) * then
+        in_frame, in_model = (mean_nearby(part * rims, GHOST_REACH) for part in (in_frame, in_model))
+        ghosts: Array = in_model > GHOSTLY * in_frame + 1
         return ghosts
 
     def relight(self, frame: WorkingFrame, belief: Field) -> None:
@@ -146,6 +151,14 @@ class Background:
             pair.now.coarse,
             (self._state[_SEEN] < 0.5).astype(np.float32),
         )
+
+
+def _same_texture(luma: Field, model: Field, noise: float) -> Field:
+    """From 0 to 1: how surely the fine detail is the scene's own, under another light."""
+    now, then = (plane - blurred(plane, 3) for plane in (luma, model))
+    shared, ours, theirs = (blurred(product, 5) for product in (now * then, now * now, then * then))
+    sureness: Field = shared.clip(0, None) ** 2 / ((ours + 0.01 * noise**2) * (theirs + 0.01 * noise**2))
+    return sureness
 
 
 def _grown(mask: Labels, reach: int) -> Array:

@@ -18,7 +18,7 @@ class ChangeDetector:
         self._mean = RunningMean(USUAL_MEMORY)
 
     def is_sudden(self, now: Field, expected: Field, elapsed: float) -> bool:
-        """Whether most of the picture is not what the flow led us to expect. Both are (channels, N) samples."""
+        """Whether most (channels, N) samples are not what the flow led us to expect."""
         difference = quantile(abs(now - expected).sum(axis=0))
         # With no history, allow for footage as restless as the picture is varied.
         usual = float(now[0].std()) / 8 if self._usual is None else self._usual

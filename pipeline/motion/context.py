@@ -1,6 +1,5 @@
 """Cues from the evidence around a pixel, which fill a mover out to its edges."""
 
-import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Cues, Field
@@ -45,7 +44,6 @@ class Context:
             "inside": excess(edges.distance(surely_scene)),
             "likeness": likeness,
             "likeness nearby": edges.smoothed(halved(likeness)),
-            "memory": (pair.was_mover - 0.5) * cv2.exp(-pair.flow_error / (4 + pair.texture / 2)),
             "standing": ((smooth - usual) / (high - usual + 1)).clip(0, CERTAIN),
             "rival": peak_nearby(smooth, RIVALS_WITHIN).clip(-STRONG, CERTAIN),
             "best": np.full_like(coarse, blurred(coarse, 5).max().clip(-STRONG, STRONG)),

@@ -47,7 +47,7 @@ class Movement:
         }
 
     def _looming(self, direction: Field, elapsed: float) -> Field:
-        """Ahead of a camera that advances, everything near streams outwards: to the left, right and bottom alike."""
+        """As a camera advances, all that is near streams outwards: left, right and down alike."""
         _, height, width = direction.shape
         _, x, y, xx, _, yy = basis(height, width)
         outward = (direction[0] * x + direction[1] * y) / np.sqrt(xx + yy + 1e-6)
@@ -55,7 +55,8 @@ class Movement:
         self._outflow = self._outflow_mean.blend(
             self._outflow, np.array([cv2.mean(side)[0] for side in sides]), elapsed
         )
-        return float(np.interp(sorted(self._outflow)[1], ADVANCING, (0, 1))) * (1 + blurred(outward, 5))
+        advancing = float(np.interp(sorted(self._outflow)[1], ADVANCING, (0, 1)))
+        return cv2.addWeighted(blurred(outward, 5), advancing, outward, 0, advancing)
 
 
 def _steps(flow: Field, outskirts: Array) -> Field:

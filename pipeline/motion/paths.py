@@ -16,7 +16,7 @@ FIRMNESS = 0.28  # how much of it an edge of mean strength stops, as a logarithm
 
 
 def barriers(planes: Array, seeds: Array) -> Array:
-    """For each uint8 plane, the least range of values crossed on a path from a seed (Strand's minimum barrier)."""
+    """For each uint8 plane, the least range of values on a path from a seed: the minimum barrier."""
     count, height, width = planes.shape
     seeded = seeds.view(np.uint8) * np.uint8(255)
     upright = np.array(

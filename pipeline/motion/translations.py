@@ -12,7 +12,7 @@ TAKEOVER = 1.2  # how much larger a class must grow than the scene's before it b
 
 
 class Translations:
-    """Labels flow by class. The largest class is the scene, 0; the others keep their labels from frame to frame."""
+    """Labels flow by class. The largest is the scene, 0; the others keep their labels through time."""
 
     def __init__(self, count: int, beta: float) -> None:
         self._markov = MarkovSegmenter(count, beta, LEAST_VARIANCE)

@@ -13,7 +13,8 @@ LEAST_TRAVEL, MOST_TRAVEL = 0.025, 0.06  # what an object must cover; between th
 STRIDE = 0.008  # the least move that counts as one; slower than one per PAUSE is standing still
 HEADING_MEMORY = 0.5  # seconds
 STEADY = 0.5  # the part of the flow within that which must go one way
-CREEP = 0.002  # and the least that it must add up to
+BORNE_OUT = 0.3  # the part of an outline's travel that the flow must show too
+CREEP = 0.001  # and the least that it must add up to
 LEAST_SIGHTINGS = 3
 _UNDECIDED_FOR = 3.0  # seconds past the pause that an event waits for a slow starter to prove itself
 
@@ -41,6 +42,7 @@ class _Journey:
     at_last_stride: complex = 0
     heading: complex = 0  # the recent flow, summed
     effort: float = 0  # and its lengths, summed
+    travelled: bool = False
     counts: bool = False
 
 
@@ -106,21 +108,30 @@ class MotionEvents:
         fading = math.exp(-elapsed / HEADING_MEMORY)
         journey.heading = fading * journey.heading + complex(*seen.flow) / frame_size
         journey.effort = fading * journey.effort + math.hypot(*seen.flow) / frame_size
-        stride = journey.outline - journey.at_last_stride
-        if abs(stride) < STRIDE * min(self._strictness, 1):
-            return None
-        # Outlines also flicker, with digits, glints and rain. But then no texture goes steadily their way.
-        if (journey.heading * stride.conjugate()).real < abs(stride) * max(STEADY * journey.effort, CREEP):
-            return None
-        if not journey.at_last_stride:  # it may have stood for most of the wait
-            journey.began = max(journey.began, time - PAUSE / 4)
-        journey.at_last_stride, journey.last_stride = journey.outline, time
-        travel = abs(journey.outline)
-        borne_out = (journey.flow * journey.outline.conjugate()).real > 0.3 * travel**2
-        needed = self._strictness * min(max(seen.girth / frame_size / 3, LEAST_TRAVEL), MOST_TRAVEL)
+        strode = self._is_stride(journey)
+        if strode:
+            if not journey.at_last_stride:  # it may have stood for most of the wait
+                journey.began = max(journey.began, time - PAUSE / 4)
+            journey.at_last_stride, journey.last_stride = journey.outline, time
+            travel = abs(journey.outline)
+            needed = self._strictness * min(max(seen.girth / frame_size / 3, LEAST_TRAVEL), MOST_TRAVEL)
+            journey.travelled |= (
+                travel >= needed and _along(journey.flow, journey.outline) > BORNE_OUT * travel
+            )
         lasted = (
             time - journey.began + 1e-6 >= self._strictness * PERSISTENCE
             and journey.sightings >= LEAST_SIGHTINGS
         )
-        journey.counts |= lasted and borne_out and travel >= needed
-        return journey if journey.counts else None
+        just_moved = time - journey.last_stride < HEADING_MEMORY and not journey.counts
+        journey.counts |= journey.travelled and lasted and just_moved
+        return journey if journey.counts and (strode or just_moved) else None
+
+    def _is_stride(self, journey: _Journey) -> bool:
+        """Outlines also flicker, with digits, glints and rain. Then no texture goes steadily their way."""
+        stride = journey.outline - journey.at_last_stride
+        long_enough = abs(stride) >= STRIDE * min(self._strictness, 1)
+        return long_enough and _along(journey.heading, stride) >= max(STEADY * journey.effort, CREEP)
+
+
+def _along(vector: complex, direction: complex) -> float:
+    return (vector * direction.conjugate()).real / abs(direction)

@@ -25,7 +25,7 @@ def velocity_in(velocity: Field, window: Window) -> Field:
 
 
 def divide(inside: Array, window: Window, tracks: Sequence[Track], velocity: Field, bins: Array) -> Array:
-    """A label for each pixel of the window: that of the track which best explains its place, colour and flow."""
+    """Label each pixel of the window with the track that best explains its place, colour and flow."""
     ys, xs = (np.arange(part.start, part.stop, dtype=np.float32) + 0.5 for part in window)
     u, v = velocity_in(velocity, window)
     colours = bins[window].astype(np.intp)

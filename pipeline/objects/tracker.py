@@ -24,7 +24,7 @@ class Tracker:
         self.tracks: list[Track] = []  # oldest first
 
     def update(self, movers: Labels, velocity: Field, bins: Array, camera: Array, elapsed: float) -> Labels:
-        """Label a 0/1 mask on the fine grid. `velocity` is the coarse field, and `camera` its model, in fine pixels."""
+        """Label a 0/1 mask on the fine grid. The coarse `velocity` and the `camera` are in fine pixels."""
         self._predict(camera, movers.shape, elapsed)
         numbered, count = find_blobs(movers)
         blobs = measure(numbered, count, velocity, bins)

@@ -6,7 +6,7 @@ from kinefuse.pipeline.objects.sighting import Sighting
 
 TRAIL_LENGTH = 1.0  # seconds
 
-# Times and places, oldest first. Places are summed from the velocity, so a trail lies still on the scene as the camera pans.
+# Times and places, oldest first. Summed from the velocity, so that a trail lies still on the scene.
 Trail = tuple[tuple[float, float, float], ...]
 
 

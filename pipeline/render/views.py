@@ -104,9 +104,9 @@ def stages(frame: Picture, fields: Stages, fused: Picture, objects: Sequence["Ob
         label_palette[found.label] = colour_of(found.id)
     panels = {
         "frame": _bgr(cv2.resize(frame, size, interpolation=cv2.INTER_AREA)),
-        "r": palette[regions] // 4 * 3,
+        "r": palette.take(regions.view(np.uint8), axis=0) // 4 * 3,
         "flow": _flow_wheel(np.array([cv2.resize(plane, size) for plane in fields.flow])),
-        "x0": label_palette[rough],
+        "x0": label_palette.take(rough.view(np.uint8), axis=0),
         "fused": cv2.resize(fused, size, interpolation=cv2.INTER_AREA),
     }
     for name, panel in panels.items():
@@ -118,6 +118,5 @@ def _flow_wheel(flow: Field) -> Picture:
     """Direction as hue and speed as saturation, against the fastest in the frame."""
     speed, degrees = cv2.cartToPolar(flow[0], flow[1], angleInDegrees=True)
     saturation = np.minimum(speed * (255 / max(quantile(speed[::4, ::4].ravel(), 0.995), 0.5)), 255)
-    return cv2.cvtColor(
-        cv2.merge([degrees / 2, saturation, np.full_like(speed, 255)]).astype(np.uint8), cv2.COLOR_HSV2BGR
-    )
+    wheel: Picture = np.dstack([degrees / 2, saturation, np.full_like(speed, 255)]).astype(np.uint8)
+    return cv2.cvtColor(wheel, cv2.COLOR_HSV2BGR)

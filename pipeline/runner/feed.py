@@ -64,7 +64,7 @@ class Feed:
 
 
 def _with_a_frame(source: Source) -> Iterator[Item]:
-    """Holds back what comes before the first frame, so that a source without one fails before any output is made."""
+    """Holds all back until the first frame, so that a source without one fails before any output is made."""
     items, early = iter(source), []
     for item in items:
         early.append(item)

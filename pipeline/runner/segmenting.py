@@ -1,7 +1,7 @@
 """The consumer: a source's frames through the segmenter."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -56,7 +56,7 @@ def segment(
     size: tuple[int, int] | None = None,
     live: bool = False,
     **options: Any,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Segment a video, reading ahead on another thread. Leaving the loop closes the source.
 
     Args:
@@ -72,7 +72,7 @@ def segment(
     return _results(source, Reading(start, end, fps, size, live), segmenter)
 
 
-def _results(source: str, reading: Reading, segmenter: Segmenter) -> Iterator[Result]:
+def _results(source: str, reading: Reading, segmenter: Segmenter) -> Generator[Result, None, None]:
     with closing(Feed(open_when_ready(source, reading, segmenter))) as feed:
         # A recording's result waits for the next, so that the last can carry the events that end with it.
         held: Result | None = None

@@ -41,7 +41,7 @@ class Gate:
         blue, green, red = cv2.split(cv2.absdiff(smooth, self._recent[0][1]))
         difference = cv2.max(cv2.max(blue, green), red)
         threshold = LEAST_CHANGE + min(NOISE_MARGIN * quantile(sampled(difference, 5, 0)), MOST_NOISE)
-        changed = cv2.threshold(difference, threshold, 1, cv2.THRESH_BINARY)[1] & self._allowed
+        changed = (difference > threshold).view(np.uint8) & self._allowed
         if cv2.countNonZero(changed) < LEAST_PIXELS:
             self._habit *= 1 - self._habit_mean.share(elapsed)
             return False
@@ -50,7 +50,7 @@ class Gate:
         return cv2.countNonZero(changed & self._unmuted()) >= LEAST_PIXELS
 
     def _start(self, smooth: Picture, time: float) -> None:
-        shape = smooth.shape[:2]
+        shape: tuple[int, ...] = smooth.shape[:2]
         allowed = self._zones.mask(*shape)
         self._allowed = np.uint8(1) if allowed is None else allowed
         self._recent = deque([(time, smooth)])
@@ -59,5 +59,5 @@ class Gate:
     def _unmuted(self) -> Labels | np.uint8:
         """Leaves out a small place that always changes without an event, as a burnt-in clock does."""
         reach = np.ones((len(self._habit) // 60 * 2 + 1, self._habit.shape[1] // 30 * 2 + 1), np.uint8)
-        muted = cv2.dilate((self._habit > 0.6).view(np.uint8), reach)
+        muted: Labels = cv2.dilate((self._habit > 0.6).view(np.uint8), reach)
         return muted ^ 1 if cv2.countNonZero(muted) < MOST_MUTED * muted.size else np.uint8(1)

@@ -50,7 +50,7 @@ class Workers:
     def each(
         self, work: Callable[[Unit], Outcome], units: Iterable[Unit]
     ) -> Iterator[tuple[Unit, Outcome | WorkerDiedError]]:
-        """Outcomes as they come. What was running when a worker died is run again, alone, so the culprit is known."""
+        """Outcomes as they come. What a dying worker took with it is run again alone, to find the culprit."""
         waiting, suspects = iter(units), deque[Unit]()
         running: dict[Future[Outcome], Unit] = {}
         backlog = CLUSTER_BACKLOG if self._client else 2 * self._jobs

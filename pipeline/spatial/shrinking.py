@@ -24,7 +24,7 @@ def shrunk(picture: Picture, factor: int) -> Picture:
 @parallel_kernel
 def _shrink(rows: Array, factor: int, small: Picture) -> None:
     for batch in prange(_BATCHES):
-        _shrink_rows(rows, factor, np.int64(batch), small)
+        _shrink_rows(rows, factor, int(np.int64(batch)), small)
 
 
 @kernel

@@ -1,9 +1,10 @@
 """Opens a container, and says in plain words why that failed."""
 
+import contextlib
 import errno
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -54,25 +55,29 @@ def open_video(source: str, reading: Reading) -> tuple[InputContainer, av.VideoS
 
 
 def _open(source: str, reading: Reading) -> InputContainer:
+    *preferred, last = _attempts(source, reading)
+    for attempt in preferred:
+        with contextlib.suppress(av.FFmpegError):
+            return cast(InputContainer, av.open(mode="r", **attempt, **LENIENT_TAGS))
+    return cast(InputContainer, av.open(mode="r", **last, **LENIENT_TAGS))
+
+
+def _attempts(source: str, reading: Reading) -> list[dict[str, Any]]:
+    """Arguments for `av.open`, the best first."""
     options = {"max_pixels": str(2 * MAX_PIXELS)}  # keeps the probe from decoding a monster
     match kind_of(source):
         case Kind.STDIN:
-            return av.open("pipe:0", "r", options=options | {"fpsprobesize": "0"}, **LENIENT_TAGS)
+            return [{"file": "pipe:0", "options": options | {"fpsprobesize": "0"}}]
         case Kind.CAMERA:
-            *preferred, plain = camera_attempts(source, reading)
-            for attempt in preferred:
-                try:
-                    return av.open(mode="r", timeout=OPEN_TIMEOUT, **attempt)  # type: ignore[no-any-return]
-                except av.FFmpegError:
-                    continue
-            return av.open(mode="r", timeout=OPEN_TIMEOUT, **plain)  # type: ignore[no-any-return]
+            return [attempt | {"timeout": OPEN_TIMEOUT} for attempt in camera_attempts(source, reading)]
         case Kind.URL:
             protocol = str(scheme_of(source)).removesuffix("s")
             timeout = (OPEN_TIMEOUT, PATIENT_READ_TIMEOUT if protocol == "http" else READ_TIMEOUT)
-            options |= _PROTOCOL_OPTIONS.get(protocol, {})
-            return av.open(source, "r", options=options, timeout=timeout, **LENIENT_TAGS)
+            return [
+                {"file": source, "options": options | _PROTOCOL_OPTIONS.get(protocol, {}), "timeout": timeout}
+            ]
         case _:
-            return av.open(local(source), "r", options=options | {"pattern_type": "none"}, **LENIENT_TAGS)
+            return [{"file": local(source), "options": options | {"pattern_type": "none"}}]
 
 
 def _video_stream(container: InputContainer, name: str) -> av.VideoStream:

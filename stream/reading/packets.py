@@ -8,7 +8,7 @@ import av
 import av.format
 from av.container import InputContainer
 
-from kinefuse.stream.reading.timeline import Timeline, seconds
+from kinefuse.stream.reading.timeline import Timeline, has_flag, seconds
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -66,8 +66,8 @@ class Packets:
         )
 
     def runs_forwards(self) -> bool:
-        """False where recordings were joined and the clock jumps, which makes seeking a lottery. Uses up the packets."""
-        if not self._container.format.flags & av.format.Flags.ts_discont.value:
+        """False where the clock jumps back, which makes seeking a lottery. Uses up the packets."""
+        if not has_flag(self._container, av.format.Flags.ts_discont):
             return True
         ours = (
             p

@@ -82,4 +82,4 @@ def _read(path: Path) -> av.VideoFrame | None:
         return None
     check_size(str(path), *size)
     picture = cv2.imdecode(data, cv2.IMREAD_COLOR)
-    return None if picture is None else av.VideoFrame.from_numpy_buffer(picture, "bgr24")
+    return None if picture is None else av.VideoFrame.from_numpy_buffer(picture.view(np.uint8), "bgr24")

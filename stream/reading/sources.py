@@ -37,4 +37,4 @@ def _is_download(url: str, container: InputContainer) -> bool:
         return False
     if container.format.name == "hls":  # only a finished playlist has a duration
         return bool(container.duration)
-    return container.format.name != "mpjpeg" and (container.size > 0 or bool(container.duration))
+    return container.format.name != "mpjpeg" and ((container.size or 0) > 0 or bool(container.duration))

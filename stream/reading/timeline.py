@@ -10,9 +10,13 @@ from av.container import InputContainer
 from kinefuse.stream.reading.frames import DEFAULT_FPS
 
 
+def has_flag(container: InputContainer, flag: av.format.Flags) -> bool:
+    return flag in av.format.Flags(container.format.flags)
+
+
 def is_timed(container: InputContainer) -> bool:
     """False for bare bitstreams and stills, whose timestamps FFmpeg invents."""
-    bare = container.format.flags & av.format.Flags.no_timestamps.value
+    bare = has_flag(container, av.format.Flags.no_timestamps)
     return not bare and not container.format.name.endswith(("_pipe", "image2"))
 
 

@@ -50,7 +50,7 @@ class VideoTrack:
         self._conversion = self._tag_colours(frame.stored) if chosen.pixels.startswith("yuv") else {}
 
     def _tag_colours(self, source: av.VideoFrame) -> dict[str, Any]:
-        """Convert back by the matrix that the source was read with, so that colours come out as they went in."""
+        """Convert back by the matrix that the source was read with, so that its colours are kept."""
         context = self.stream.codec_context
         context.color_range = ColorRange.JPEG if self._chosen.pixels.startswith("yuvj") else ColorRange.MPEG
         if self._chosen.codec == "mjpeg" or (
@@ -109,7 +109,7 @@ class VideoTrack:
 
 
 def retimed(packet: "av.Packet[Any]", stream: av.stream.Stream, shift: float) -> "av.Packet[Any]":
-    """A copy of `packet` for `stream`, `shift` seconds later. Muxing alters a packet, so each output needs its own."""
+    """A copy of `packet` for `stream`, `shift` seconds later. Muxing alters the packet that it is given."""
     assert packet.time_base is not None
     ticks = round(shift * packet.time_base.denominator / packet.time_base.numerator)
     copy: av.Packet[Any] = av.Packet(bytes(packet))

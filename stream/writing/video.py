@@ -64,7 +64,8 @@ class VideoWriter:
         self._container = container
         if chosen.muxer == "rawvideo":
             height, width = picture.shape[:2]
-            reader = f"ffplay -f rawvideo -pixel_format {chosen.pixels} -video_size {width}x{height} -framerate {facts.rate}"
+            layout = f"-pixel_format {chosen.pixels} -video_size {width}x{height}"
+            reader = f"ffplay -f rawvideo {layout} -framerate {facts.rate}"
             logging.getLogger("kinefuse").info(
                 "raw video has no header; read it with: %s -i %s", reader, target
             )
@@ -86,7 +87,8 @@ def check_writable(target: str, chosen: Format) -> None:
             container.close()
     except (av.FFmpegError, ValueError):
         raise UsageError(
-            f"{public_name(target)}: cannot write {chosen.codec} video into {chosen.muxer} here; choose another codec or container"
+            f"{public_name(target)}: cannot write {chosen.codec} video into {chosen.muxer} here;"
+            " choose another codec or container"
         ) from None
 
 

@@ -25,10 +25,10 @@ Tables = tuple[Weights, Weights]
 SAMPLED_FRAMES, SAMPLED_PIXELS = 30, 300
 SHRINKAGE, TIE = 4e-4, 3e-4  # penalties on a weight's size, and on its difference between regimes
 LENIENCE = 0.2  # the loss is -log(overlap + this), so that the fit gives up on no sequence
-GROUP_WEIGHTS = {"moving": 2.5, "fixed": 1.8, "restless": 2, "empty": 0.25}
+GROUP_WEIGHTS = {"moving": 2.5, "fixed": 1.8, "restless": 2, "empty": 0.25, "made-up": 0.4}
 OTHER_GROUPS = 0.2
 # Each cue may only count the way that it was meant to, which keeps the fit from exploiting one data set.
-AGAINST = {"anchored", "looming", "best", "rival", "unrest"}
+AGAINST = {"anchored", "looming", "best", "shade", "shade nearby", "rival", "unrest"}
 EITHER_WAY = {"prior", "texture"}
 
 

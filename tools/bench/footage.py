@@ -29,7 +29,7 @@ class Sequence:
 
 
 def load(folder: Path) -> Iterator[Sequence]:
-    """GROUP/NAME holds `frames/` or `video.mp4`, and `truth/NNNNN.png`: 0 still, 255 moving, 128 not judged."""
+    """GROUP/NAME has `frames/` or `video.mp4`, and `truth/NNNNN.png`: 0 still, 255 moving, 128 unjudged."""
     for place in sorted(truth.parent for truth in folder.glob("*/*/truth")):
         paths = {int(path.stem): path for path in (place / "truth").glob("*.png")}
         first = max(min(paths) - LEAD, 0)
@@ -52,7 +52,7 @@ def _shrunk_truth(truth: Array) -> Array:
 
 
 def altered_copies(sequence: Sequence, seed: int) -> Iterator[Sequence]:
-    """Short sequences are also played backwards; long ones are filmed again by a moving camera, and at night."""
+    """Short sequences are also played backwards; long ones are filmed again, panning and at night."""
     count = len(sequence.pictures)
     if count < 120:
         truths = {count - 1 - index: truth for index, truth in sequence.truths.items() if index < count - 4}
@@ -98,7 +98,7 @@ def _shaded(picture: Picture, time: float) -> Picture:
 
 
 def made_up(count: int = 8) -> Iterator[Sequence]:
-    """What public sets lack: many movers, none, small and slow ones, pauses, rain, soft shadows, and other frame rates."""
+    """What public sets lack: many movers or none, slow ones, pauses, rain, soft shadows, other rates."""
     for seed in range(count):
         random, fps = np.random.default_rng(100 + seed), (25, 10, 25, 50)[seed % 4]
         seconds, movers = 80 / fps, []

@@ -54,13 +54,13 @@ def relay(server: MediaServer, folder: Path) -> None:
         run.pump(more_sinks=[sink])
         dropped, (median, worst) = run.tally.dropped(), 1000 * np.percentile(sink.delays, [50, 99])
         print(
-            f"{size[1]}p30: {dropped / (dropped + len(sink.delays)):.1%} dropped; delay {median:.0f} ms, 99th percentile {worst:.0f} ms"
+            f"{size[1]}p30: {dropped / (dropped + len(sink.delays)):.1%} dropped;"
+            f" delay {median:.0f} ms, 99th percentile {worst:.0f} ms"
         )
         server.kill()
         server.start()
-    print(
-        f"Back {max(_recoveries(server, folder / '720.mp4', 5, 30, lambda _: None)):.1f} s after the server, at worst of 5."
-    )
+    waits = _recoveries(server, folder / "720.mp4", 5, 30, lambda _: None)
+    print(f"Back {max(waits):.1f} s after the server, at worst of 5.")
 
 
 def soak(server: MediaServer, folder: Path, frames: int, reconnections: int) -> None:
@@ -81,7 +81,7 @@ def _recoveries(
     server: MediaServer, clip: Path, count: int, frames: int, on_frame: Callable[[int], None]
 ) -> list[float]:
     """Restart the server after every so many frames. Returns how long each return took."""
-    returns, waits = [], []
+    returns, waits = list[float](), []
 
     def restart() -> None:
         server.kill()

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from kinefuse.pipeline.scenes import Mover, Scene, demo_scene
 
 WINDOWS = (3, 7, 11, 21, 31)
 JUDGED_FRAMES = (2, 4, 6)
-# As in the paper, texture decides how well brightness outlines the objects: (its contrast, the gap between greys).
+# As in the paper, texture decides how well brightness outlines the objects: (contrast, gap in grey).
 PARTITIONS = {"precise": (5, 50), "mediocre": (13, 45), "imprecise": (24, 25)}
 # For each mover: where it starts, how far it goes in a second, its size and its roundness.
-SEQUENCES = {
+SEQUENCES: dict[str, list[Any]] = {
     "A": [
         ((0.25, 0.27), (0.35, 0), (0.3, 0.3), 2),
         ((0.75, 0.35), (0, 0.35), (0.26, 0.4), 10),
@@ -67,7 +68,7 @@ def _row(scene: Scene) -> list[float]:
 
 def _warm_and_cold() -> None:
     frames = list(replace(demo_scene(), seconds=1))
-    warm, costs = kinefuse.Segmenter(method="paper", classes=4), []
+    warm, costs = kinefuse.Segmenter(method="paper", classes=4), list[tuple[float, ...]]()
     warm.update(frames[0][0])
     for picture, truth in frames[1:]:
         method = PaperMethod(warm.options, None, iter(range(1, 1000)))
@@ -86,7 +87,8 @@ def _warm_and_cold() -> None:
         )
     cold_time, warm_time, cold_bad, warm_bad = np.mean(costs[2:], axis=0)
     print(
-        f"\nA warm frame costs {warm_time / cold_time:.2f} of a cold one; bad pixels {warm_bad:.2f}% warm, {cold_bad:.2f}% cold."
+        f"\nA warm frame costs {warm_time / cold_time:.2f} of a cold one;"
+        f" bad pixels {warm_bad:.2f}% warm, {cold_bad:.2f}% cold."
     )
 
 

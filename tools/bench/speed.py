@@ -21,9 +21,9 @@ FULL_HD = (1920, 1080)
 
 
 def _row(work: str, ours: float, peer_name: str, peer: float) -> None:
-    unit, scale = ("s", 1) if ours > 1 else ("ms", 1000)
+    times = [f"{time:.1f} s" if ours > 1 else f"{1000 * time:.1f} ms" for time in (ours, peer)]
     print(
-        f"| {work} | {ours * scale:.1f} {unit} | {peer_name} | {peer * scale:.1f} {unit} | {peer / ours:.2f}x |",
+        f"| {work} | {times[0]} | {peer_name} | {times[1]} | {peer / ours:.2f}x |",
         flush=True,
     )
 
@@ -73,7 +73,7 @@ def library() -> None:
             partial(kinefuse.fuse, regions, window=11, sweeps=1),
             partial(box_filter_sweep, regions, window=11),
         ]
-        assert np.array_equal(*(sweep(labels) for sweep in sweeps))
+        assert np.array_equal(sweeps[0](labels), sweeps[1](labels))
         ours, peer = (per_frame(partial(partial, sweep), [labels] * 15) for sweep in sweeps)
         _row(f"`fuse`, 1080p, {name}", ours.wall, "box filters", peer.wall)
 
@@ -148,10 +148,12 @@ def command(source: Path | None) -> None:
         deep = whole_process([*KINEFUSE, "run", folder / "deep.mp4", "-y", "-o", folder / "out.mp4"])
         print(f"\nOverlay: {overlay.wall:.1f} s, peak memory {overlay.memory:.0f} MB.", end=" ")
         print(
-            f"Processor time at 10 bits {deep.processor / overlay.processor:.2f}x, on one thread {alone.processor / overlay.processor:.2f}x."
+            f"Processor time at 10 bits {deep.processor / overlay.processor:.2f}x,"
+            f" on one thread {alone.processor / overlay.processor:.2f}x."
         )
         print(
-            f"--help {helped.wall:.2f} s; first results {cached.wall:.1f} s; first run ever {first.wall:.0f} s."
+            f"--help {helped.wall:.2f} s; first results {cached.wall:.1f} s;"
+            f" first run ever {first.wall:.0f} s."
         )
 
 

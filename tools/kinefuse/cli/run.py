@@ -105,7 +105,8 @@ def run(source: str, quiet: bool, **flags: Any) -> int:
     if unread := job.tally.unreadable:
         whole = job.tally.reached - min(reading.start, job.tally.first_time)
         say(
-            f"kinefuse: {facts.name} is damaged: {unread:.2f} s of {whole:.2f} s could not be read, {1 - unread / whole:.0%} was covered"
+            f"kinefuse: {facts.name} is damaged: {unread:.2f} s of {whole:.2f} s could not be read,"
+            f" {1 - unread / whole:.0%} was covered"
         )
         return status or PARTLY_READ
     return status
@@ -113,9 +114,8 @@ def run(source: str, quiet: bool, **flags: Any) -> int:
 
 def _summary(job: "Run", took: float, *, stopped: bool) -> str:
     tally = job.tally
-    parts = [
-        f"{'Stopped after ' * stopped}{counted(tally.frames, 'frame')} in {took:.1f} s ({tally.frames / took:.0f} fps)"
-    ]
+    frames = "Stopped after " * stopped + counted(tally.frames, "frame")
+    parts = [f"{frames} in {took:.1f} s ({tally.frames / took:.0f} fps)"]
     if tally.dropped():
         parts.append(f"{tally.dropped():,} dropped")
     parts.append(
@@ -137,7 +137,7 @@ def _summary(job: "Run", took: float, *, stopped: bool) -> str:
 @view_flag
 @overwrite_flag
 @click.pass_context
-def demo(context: click.Context, output: str, **flags: Any) -> int:
+def demo(context: click.Context, /, output: str, **flags: Any) -> int:
     """Make a short scene with a panning camera, and segment it."""
     from kinefuse.pipeline.runner.outputs import Outputs
     from kinefuse.pipeline.scenes import demo_scene

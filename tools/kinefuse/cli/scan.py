@@ -76,14 +76,14 @@ def _print_table(job: "Scan", took: float) -> None:
     if rows:
         say(f"{'start':>11} {'end':>11} {'length':>9}  file")
     for event, name in rows:
-        say(
-            f"{clock_time(event.start):>11} {clock_time(event.end):>11} {event.end - event.start:>7.1f} s  {name}"
-        )
+        start, end = clock_time(event.start), clock_time(event.end)
+        say(f"{start:>11} {end:>11} {event.end - event.start:>7.1f} s  {name}")
     read = sum(found.reached - found.unreadable for found in job.findings.values())
     earlier = f", {clock_time(job.progress.reused)} of it by an earlier run" * bool(job.progress.reused)
     if read:
         say(
-            f"{counted(len(rows), 'motion event')} in {counted(len(job.findings), 'file')}; read {clock_time(read)} in {took:.1f} s{earlier}"
+            f"{counted(len(rows), 'motion event')} in {counted(len(job.findings), 'file')};"
+            f" read {clock_time(read)} in {took:.1f} s{earlier}"
         )
 
 
@@ -93,7 +93,7 @@ def _report_problems(job: "Scan") -> int:
     }
     for name, found in problems.items():
         damage = f"{found.unreadable:.2f} s of {found.reached:.2f} s could not be read"
-        say(f"kinefuse: {name}: {'; '.join(filter(None, [found.unreadable and damage, found.error]))}")
+        say(f"kinefuse: {name}: {'; '.join(filter(None, [damage * bool(found.unreadable), found.error]))}")
     if problems and all(found.unreadable >= found.reached for found in job.findings.values()):
         return FAILED
     return PARTLY_READ if problems else 0

@@ -22,7 +22,7 @@ class Stop(BaseException):
 
 
 def stop_on_signals() -> None:
-    """The first signal raises Stop, so that outputs are closed properly. A second ends the process at once."""
+    """The first signal raises Stop, so that outputs are closed properly. A second kills at once."""
 
     def stop(number: int, _: object) -> NoReturn:
         for each in _STOP_SIGNALS:
