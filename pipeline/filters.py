@@ -88,7 +88,7 @@ def log_odds(chance: Field) -> Field:
     return cv2.log((chance + np.float32(0.02)) / (np.float32(1.02) - chance))
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=12)  # a pyramid's worth
 def pixel_grid(height: int, width: int) -> Field:
     """(2, height, width): each pixel's x and y."""
     return np.array(np.meshgrid(np.arange(width), np.arange(height)), np.float32)

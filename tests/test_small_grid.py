@@ -26,9 +26,8 @@ def test_shrinking_takes_block_means(random, shape, factor, channels):
 
 @given(generators)
 def test_a_well_exposed_frame_is_plain_ycrcb(random):
-    bgr = random.choice([10, 240], (64, 64, 1)).astype(np.uint8) + random.integers(
-        15, size=(64, 64, 3), dtype=np.uint8
-    )
+    bgr = random.choice([10, 240], (64, 64, 1)).astype(np.uint8)
+    bgr = bgr + random.integers(15, size=(64, 64, 3), dtype=np.uint8)
     frame, expected = Exposure().frame(bgr, 0), cv2.cvtColor(bgr.astype(np.float32), cv2.COLOR_BGR2YCrCb)
     np.testing.assert_allclose(frame.luma, expected[..., 0], atol=0.01)
     np.testing.assert_allclose(frame.coarse[1], references.block_means(expected[..., 1], 2), atol=0.6)

@@ -103,9 +103,9 @@ class PairMatcher:
         )
 
 
-def in_view(places: Field) -> Array:
+def in_view(places: Field, slack: float = 0.5) -> Array:
     (x, y), (_, height, width) = places, places.shape
-    inside: Array = (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
+    inside: Array = (x >= -slack) & (x <= width - 1 + slack) & (y >= -slack) & (y <= height - 1 + slack)
     return inside
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from kinefuse.pipeline.arrays import Field, Picture
 from kinefuse.pipeline.compiled import WORTH_SHARING, kernel, parallel_kernel, prange
+from kinefuse.pipeline.filters import blurred, pixel_grid, quantile, sampled
 
 WINDOW = 7  # pixels, as in the paper
 COARSEST_SIDE = 12  # pixels; the pyramid grows with the frame, since motion does
@@ -12,6 +13,7 @@ COARSE_ITERATIONS, FINE_ITERATIONS = 4, 2  # the finest level starts close, and 
 GRADIENT_NOISE = 0.01  # s1, in square pixels: the error of a constraint that grows with contrast
 SENSOR_NOISE = 4.0  # s2, in square grey levels
 PRIOR_PRECISION = 0.5  # per square pixel; holds flat ground to what the coarser level found
+CLEARLY_BETTER = 1.3  # flow always fits a little better than a simpler motion, since it also fits the noise
 _BATCHES = 4
 
 
@@ -33,6 +35,20 @@ def simoncelli_flow(current: list[Field], previous: list[Field]) -> Field:
                 cv2.resize(coarse[axis], now.shape[::-1], flow[axis])
         for _ in range(FINE_ITERATIONS if now is current[0] else COARSE_ITERATIONS):
             flow = iterate(now, before, flow)
+        flow = _without_halos(now, before, flow)
+    return flow
+
+
+def _without_halos(now: Field, before: Field, flow: Field) -> Field:
+    """Windows spread a mover's flow over flat ground. Put the commonest flow back where it fits as well."""
+    u, v = (quantile(plane) for plane in sampled(flow, max(min(now.shape) // 40, 1), 0))
+    x, y = pixel_grid(*now.shape) - flow
+    shifted = cv2.warpAffine(
+        before, np.array([[1, 0, u], [0, 1, v]]), now.shape[::-1], borderMode=cv2.BORDER_REPLICATE
+    )
+    warped = cv2.remap(before, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    gain = cv2.scaleAdd(cv2.absdiff(now, warped), -CLEARLY_BETTER, cv2.absdiff(now, shifted))
+    np.copyto(flow, np.array([[[u]], [[v]]], np.float32), where=blurred(gain, WINDOW) <= 0)
     return flow
 
 

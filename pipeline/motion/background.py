@@ -142,7 +142,7 @@ class Background:
             )
             origins = pixel_grid(*coarse) - field_of(motion / 2, *coarse)
             self._state = fetched(self._state, origins)
-            self._state[_SEEN] *= in_view(origins)
+            self._state[_SEEN] *= in_view(origins, slack=0)  # or a slow pan would smear the border inwards
         _rescale(self._luma, (1 + field_of(gain, *coarse)).clip(0.5, 2))
         _blend(
             self._luma,

@@ -40,7 +40,7 @@ class MotionField:
         )
         self.shares = self._regime.shares(pair, self._background.misfit)
         context = self._context.cues(pair, edges, self._weighed(evidence, self._weights[0]))
-        context["shade nearby"] = blurred(evidence["shade"], 7)
+        context["shade nearby"] = blurred(evidence["shade"], 7)  # or colour would grow a shadow back
         odds = blurred(self._weighed(context, self._weights[1]), 3)
         movers = icm(np.array([odds, np.zeros_like(odds)]), BETA, 1)
         self._background.learn(pair, movers)

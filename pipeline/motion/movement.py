@@ -34,9 +34,11 @@ class Movement:
         borne_out = (2 * cv2.log((pair.camera_error + pair.noise) / (pair.flow_error + pair.noise))).clip(
             0, 1
         )
+        motion = edges.smoothed(excess(speed / speed_noise) * borne_out)
+        step = edges.smoothed(excess(_steps(past[:2] / drift_noise, outskirts)))
         return {
-            "motion": edges.smoothed(excess(speed / speed_noise) * borne_out),
-            "step": edges.smoothed(excess(_steps(past[:2] / drift_noise, outskirts))),
+            "motion": motion,
+            "step": step,
             "odd motion": oddness * (excess(drift / drift_noise)).clip(0, 1),
             "rigidity": past[2],
             "texture": excess(pair.texture / pair.noise),

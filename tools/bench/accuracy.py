@@ -67,7 +67,11 @@ def held_out(folders: Sequence[Path]) -> None:
 def ablation(folders: Sequence[Path]) -> None:
     """Refit without each cue in turn, and score again."""
     sequences = _sequences(folders)
-    judged = [sequence for sequence in sequences if not sequence.altered and sequence.group != "made-up"]
+    judged = [
+        sequence
+        for sequence in sequences
+        if not sequence.altered and sequence.group not in ("made-up", "faint")
+    ]
     with _pool() as pool:
         runs = run_all(pool, sequences, SHIPPED)
         for cue in ["nothing", *(cue for table in SHIPPED for cue in table if cue != "prior")]:

@@ -23,9 +23,17 @@ from kinefuse.pipeline.spatial.working import Exposure
 Tables = tuple[Weights, Weights]
 
 SAMPLED_FRAMES, SAMPLED_PIXELS = 30, 300
-SHRINKAGE, TIE = 4e-4, 3e-4  # penalties on a weight's size, and on its difference between regimes
+SHRINKAGE, TIE = 3e-4, 2.5e-4  # penalties on a weight's size, and on its difference between regimes
 LENIENCE = 0.2  # the loss is -log(overlap + this), so that the fit gives up on no sequence
-GROUP_WEIGHTS = {"moving": 2.5, "fixed": 1.8, "restless": 2, "empty": 0.25, "made-up": 0.4}
+GROUP_WEIGHTS = {
+    "moving": 2.5,
+    "fixed": 1.8,
+    "restless": 2,
+    "empty": 0.25,
+    "made-up": 0.4,
+    "faint": 0.7,
+    "distant": 0.6,
+}
 OTHER_GROUPS = 0.2
 # Each cue may only count the way that it was meant to, which keeps the fit from exploiting one data set.
 AGAINST = {"anchored", "looming", "best", "shade", "shade nearby", "rival", "unrest"}
@@ -115,7 +123,7 @@ def fitted(
     cues = (cues - means) / scales.T
 
     def loss(flat: Array) -> tuple[float, Array]:
-        scaled = flat.reshape(-1, 3)
+        scaled = flat.reshape(len(start), -1)
         odds = np.einsum("nr,nr->n", cues @ scaled.astype(np.float32), shares)
         chance = probability(odds)
         both = np.add.reduceat(importance * chance * truth, starts) + slack
@@ -149,12 +157,12 @@ def fitted(
         if name in AGAINST
         else (0, None)
         for name in start
-        for _ in range(3)
+        for _ in start[name]
     ]
     weights = np.array(list(start.values()))
     guess = weights * scales + constant[:, None] * (means @ weights)
     best = minimize(loss, guess.ravel(), jac=True, bounds=limits, options={"maxiter": 250})
-    weights = best.x.reshape(-1, 3) / scales
+    weights = best.x.reshape(len(start), -1) / scales
     weights -= constant[:, None] * (means @ weights)
     return dict(zip(start, weights.round(2).tolist(), strict=True)), best.fun
 

@@ -52,19 +52,21 @@ def _shrunk_truth(truth: Array) -> Array:
 
 
 def altered_copies(sequence: Sequence, seed: int) -> Iterator[Sequence]:
-    """Short sequences are also played backwards; long ones are filmed again, panning and at night."""
+    """Short sequences are also played backwards; long ones are filmed again: panning, at night, from afar."""
     count = len(sequence.pictures)
     if count < 120:
         truths = {count - 1 - index: truth for index, truth in sequence.truths.items() if index < count - 4}
         yield replace(sequence, altered="backwards", pictures=sequence.pictures[::-1], truths=truths)
     elif sequence.group == "fixed":
         random, skipped = np.random.default_rng(seed), max(min(sequence.truths) - 30, 0)
-        for kind in ("panned", "dark"):
+        for kind in ("panned", "dark", "distant"):
             copy = replace(sequence, group=kind, altered=kind, pictures=[], truths={})
             for index, picture in enumerate(sequence.pictures[skipped : skipped + 170]):
                 truth = sequence.truths.get(skipped + index)
                 if kind == "panned":
                     picture, truth = _refilmed(picture, truth, index * sequence.period, seed)
+                elif kind == "distant":
+                    picture, truth = _from_afar(picture), None if truth is None else _from_afar(truth)
                 else:
                     grain = random.normal(0, 2, picture.shape[:2])[..., None]
                     picture = (0.3 * picture + grain).clip(0, 255).astype(np.uint8)
@@ -73,6 +75,10 @@ def altered_copies(sequence: Sequence, seed: int) -> Iterator[Sequence]:
                     copy.truths[index] = truth
             if copy.truths:
                 yield copy
+
+
+def _from_afar(picture: Picture) -> Picture:
+    return cv2.resize(picture, [side // 6 * 2 for side in picture.shape[1::-1]], interpolation=cv2.INTER_AREA)
 
 
 def _refilmed(picture: Picture, truth: Array | None, time: float, seed: int) -> tuple[Picture, Array | None]:
@@ -97,26 +103,32 @@ def _shaded(picture: Picture, time: float) -> Picture:
     return shaded
 
 
-def made_up(count: int = 8) -> Iterator[Sequence]:
+def made_up(count: int = 12) -> Iterator[Sequence]:
     """What public sets lack: many movers or none, slow ones, pauses, rain, soft shadows, other rates."""
     for seed in range(count):
         random, fps = np.random.default_rng(100 + seed), (25, 10, 25, 50)[seed % 4]
-        seconds, movers = 80 / fps, []
-        for _ in range((5, 2, 0, 8, 3, 1)[seed % 6]):
+        faint = seed >= 8  # movers that only their motion gives away, beside one that is plain to see
+        seconds, movers = (45 if faint else 80) / fps, list[Mover]()
+        for _ in range(4 if faint else (5, 2, 0, 8, 3, 1)[seed % 6]):
             start, size = random.uniform((0.1, 0.1), (1.7, 0.9)), np.exp(random.uniform(-2.9, -1.2))
             end = start + seconds * random.uniform(0.04, 0.3) * np.array(
                 [random.choice([-1, 1]), random.normal(0, 0.3)]
             )
             path = [(0, *start), (seconds * random.choice([0.7, 1, 1]), *end)]
             shape = (size * random.uniform(0.5, 1.4), size * random.uniform(0.8, 1.6))
-            movers.append(Mover(path, shape, tuple(random.uniform(30, 220, 3)), random.uniform(8, 28)))
+            colour, contrast = tuple(random.uniform(30, 220, 3)), random.uniform(8, 28)
+            if faint and movers:
+                shape, contrast = (random.uniform(0.2, 0.4), random.uniform(0.12, 0.25)), random.uniform(5, 9)
+                colour = tuple(np.add(Scene.ground, random.choice([-1, 1]) * random.uniform(12, 28)))
+            movers.append(Mover(path, shape, colour, contrast))
         scene = Scene(
             movers,
             (640, 360),
             seconds,
             fps,
+            contrast=7 if faint else 22,
             props=14,
-            pan=(random.uniform(-0.15, 0.15), 0) if seed % 3 else (0, 0),
+            pan=(random.uniform(-0.15, 0.15), 0) if seed % 3 and not faint else (0, 0),
             zoom=0.05 * (seed % 5 == 2),
             shake=0.003 * (seed % 4 == 3),
             noise=random.choice([1.5, 3, 8]),
@@ -127,4 +139,10 @@ def made_up(count: int = 8) -> Iterator[Sequence]:
         if seed in (0, 6):
             pictures = tuple(_shaded(picture, index / fps) for index, picture in enumerate(pictures))
         truths = {index: _shrunk_truth((labels[index] > 0) * np.uint8(255)) for index in range(5, len(scene))}
-        yield Sequence("made-up", f"scene-{seed}", 1 / fps, [working_picture(p) for p in pictures], truths)
+        yield Sequence(
+            "faint" if faint else "made-up",
+            f"scene-{seed}",
+            1 / fps,
+            [working_picture(p) for p in pictures],
+            truths,
+        )
