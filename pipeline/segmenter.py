@@ -12,6 +12,7 @@ from kinefuse.pipeline.objects.trails import Trails
 from kinefuse.pipeline.objects.zones import Zones
 from kinefuse.pipeline.options import Options
 from kinefuse.pipeline.result import Result
+from kinefuse.pipeline.spatial.shrinking import copied
 
 DEFAULT_PERIOD = 1 / 25  # seconds between frames that come without a time
 LONGEST_STEP = 5.0  # seconds; frames further apart, when the ones before were not, are not a pair
@@ -43,7 +44,7 @@ class Segmenter:
         """
         if time is None:
             time = round(self._time + DEFAULT_PERIOD, 6) if self._index >= 0 else 0.0
-        return self.advance(checked_picture(frame).copy(), time, self._index + 1)
+        return self.advance(copied(checked_picture(frame)), time, self._index + 1)
 
     def advance(self, picture: Picture, time: float, index: int) -> Result:
         """`update` for a frame that has its own number, and that nobody will alter."""

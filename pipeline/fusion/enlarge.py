@@ -23,15 +23,24 @@ def enlarged(labels: Labels, confidence: Field, factor: int, height: int, width:
             a, b, c, d = labels[up, left], labels[up, right], labels[down, left], labels[down, right]
             if not (a | b | c | d):
                 continue
+            top, first = y * factor + half, x * factor + half
+            rows, columns = (
+                range(max(top, 0), min(top + factor, height)),
+                range(max(first, 0), min(first + factor, width)),
+            )
+            if a == b == c == d:
+                for row in rows:
+                    for column in columns:
+                        large[np.uint64(row), np.uint64(column)] = a
+                continue
             vote_a, vote_b = _vote(a, confidence[up, left]), _vote(b, confidence[up, right])
             vote_c, vote_d = _vote(c, confidence[down, left]), _vote(d, confidence[down, right])
-            top, first = y * factor + half, x * factor + half
-            for row in range(max(top, 0), min(top + factor, height)):
+            for row in rows:
                 v = np.float32(row - top) * scale + phase
                 at_left, at_right = vote_a + v * (vote_c - vote_a), vote_b + v * (vote_d - vote_b)
                 on_left, on_right = (a or c, b or d) if v < 0.5 else (c or a, d or b)
                 on_left, on_right = on_left or on_right, on_right or on_left
-                for column in range(max(first, 0), min(first + factor, width)):
+                for column in columns:
                     u = np.float32(column - first) * scale + phase
                     moves = at_left + u * (at_right - at_left) > 0
                     large[row, np.uint64(column)] = (on_left if u < 0.5 else on_right) if moves else 0

@@ -64,24 +64,29 @@ def _contested_tiles(labels: Labels, changed: Array, reach: int) -> Array:
     rows, columns = changed.shape
     height, width = labels.shape
     tiles, count = np.empty((rows * columns, 2), np.int64), 0
-    varies = np.empty(width, np.uint8)
+    varies, stirred = np.empty(width, np.uint8), np.empty(columns, np.bool_)
     for row in range(rows):
-        top = max(row * TILE - reach, 0)
+        top, bottom = max(row * TILE - reach, 0), min((row + 1) * TILE + reach, height)
+        stirred[:] = False
+        for near_row in range(max(row - 1, 0), min(row + 2, rows)):
+            for column in range(columns):
+                if changed[near_row, column]:
+                    stirred[max(column - 1, 0) : column + 2] = True
+        lowest, highest = columns, -1
+        for column in range(columns):
+            if stirred[column]:
+                lowest, highest = min(lowest, column), column
+        begin, end = max(lowest * TILE - reach, 0), min((highest + 1) * TILE + reach, width)
         first = labels[top]
         varies[:] = 0
-        for y in range(top + 1, min((row + 1) * TILE + reach, height)):
-            line = labels[y]
-            for x in range(width):
-                varies[x] |= line[x] ^ first[x]
-        for column in range(columns):
-            stirred = False
-            for near_row in range(max(row - 1, 0), min(row + 2, rows)):
-                for near_column in range(max(column - 1, 0), min(column + 2, columns)):
-                    stirred |= changed[near_row, near_column]
+        for y in range(top + 1, bottom if highest >= 0 else 0):
+            for x in range(np.uint64(begin), np.uint64(end)):
+                varies[x] |= labels[y, x] ^ first[x]
+        for column in range(lowest, highest + 1):
             left, mixed = max(column * TILE - reach, 0), 0
-            for x in range(left, min((column + 1) * TILE + reach, width)):
-                mixed |= varies[np.uint64(x)] | (first[np.uint64(x)] ^ first[left])
-            if stirred and mixed:
+            for x in range(np.uint64(left), np.uint64(min((column + 1) * TILE + reach, width))):
+                mixed |= varies[x] | (first[x] ^ first[left])
+            if stirred[column] and mixed:
                 tiles[count, 0], tiles[count, 1] = row, column
                 count += 1
     return tiles[:count]

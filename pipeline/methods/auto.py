@@ -23,7 +23,8 @@ SWEEPS = 2
 
 def default_window(factor: int) -> int:
     """Wide enough to reach across the blur of the small grid, and no wider, since votes eat thin limbs."""
-    return min(2 * factor + 1, 31)
+    # Up to 15 a side, votes fit in a byte and are counted twice as fast.
+    return min(max(min(3 * factor + 4, 15), 2 * factor - 1), 31) | 1
 
 
 class AutoMethod:

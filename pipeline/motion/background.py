@@ -33,6 +33,7 @@ YOUNG = 3  # frames, within which a pixel's model may well be a mover's
 BRIGHTEST = 1024  # grey levels, after the exposure's gain
 DARK = 8  # grey levels added before taking ratios
 GHOSTLY = 3  # times as much of an outline must be the model's as is the frame's
+GHOSTS_EVERY = 0.095  # seconds; looking for them is costly
 GHOST_REACH = 6  # coarse pixels of outline that are judged together
 UNCHANGED, CHANGED = 0.8, 1.2  # the `change` cue at about 2 and 3 standard deviations
 OUTLIER = 2  # standard deviations
@@ -45,6 +46,7 @@ class Background:
         self._state = np.zeros(
             (6, *frame.coarse.shape[1:]), np.float32
         )  # _SEEN is in frames, _REST in seconds
+        self._since_ghosts = 0.0
         self.misfit = 0.0  # the typical difference from the frame, as a displacement in coarse pixels
 
     def cues(self, pair: FramePair, edges: Edges) -> Cues:
@@ -92,7 +94,9 @@ class Background:
         )
         resting = (self._change > CHANGED) & (rest > SETTLED_AFTER)
         settled = resting & ((rest > PARKED_AFTER) | ~_grown(mask, 4))
-        if (resting & guarded).any():
+        self._since_ghosts += pair.elapsed
+        if self._since_ghosts >= GHOSTS_EVERY and (resting & guarded).any():
+            self._since_ghosts = 0
             settled |= resting & self._ghosts(pair, guarded & _grown(~mask >> 7, 1))
         seen *= ~(settled | (guarded & (seen < YOUNG)))
         # What matches the model is learnt even under a mover, or a false one would keep its place stale.

@@ -1,5 +1,6 @@
 """Tells a cut or a switch of light from motion."""
 
+import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Field
@@ -20,12 +21,10 @@ class ChangeDetector:
     def is_sudden(self, now: Field, expected: Field, elapsed: float) -> bool:
         """Whether most (channels, N) samples are not what the flow led us to expect."""
         difference = quantile(abs(now - expected).sum(axis=0))
+        spread = min(float(cv2.meanStdDev(samples[0])[1][0, 0]) for samples in (now, expected))
         # With no history, allow for footage as restless as the picture is varied.
-        usual = float(now[0].std()) / 8 if self._usual is None else self._usual
-        sudden = (
-            difference
-            > SUDDEN * usual + LEAST_CHANGE * min(float(now[0].std()), float(expected[0].std())) + 1
-        )
+        usual = spread / 8 if self._usual is None else self._usual
+        sudden = difference > SUDDEN * usual + LEAST_CHANGE * spread + 1
         self._usual = usual + self._mean.share(elapsed) * (min(difference, 2 * usual + 1) - usual)
         return sudden
 

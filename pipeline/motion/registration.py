@@ -10,6 +10,7 @@ from kinefuse.pipeline.flow.pair import FramePair
 from kinefuse.pipeline.flow.robust import robust_fit
 
 LEAST_NOISE = 1.5  # grey levels
+CONVERGED = 0.1  # fine pixels
 _AFFINE = 3  # terms; the rest of the flow's estimate stands
 
 
@@ -51,4 +52,6 @@ def register(model: Field, pair: FramePair) -> tuple[Array, Array, float]:
             3,
         )
         motion[:, :_AFFINE] -= fit[0, : 2 * _AFFINE].reshape(2, _AFFINE)
+        if abs(fit[0, : 2 * _AFFINE]).max() < CONVERGED:
+            break
     return motion, fit[0, 2 * _AFFINE :] / 100, float(abs(product(motion, terms)).mean())

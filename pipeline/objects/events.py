@@ -12,7 +12,7 @@ PERSISTENCE = 0.5  # seconds; longer than an insect or a raindrop is in view
 LEAST_TRAVEL, MOST_TRAVEL = 0.025, 0.06  # what an object must cover; between these, a third of its girth
 STRIDE = 0.008  # the least move that counts as one; slower than one per PAUSE is standing still
 HEADING_MEMORY = 0.5  # seconds
-STEADY = 0.5  # the part of the flow within that which must go one way
+STEADY = 0.6  # the part of the flow within that which must go one way
 BORNE_OUT = 0.3  # the part of an outline's travel that the flow must show too
 CREEP = 0.001  # and the least that it must add up to
 LEAST_SIGHTINGS = 3
@@ -119,7 +119,7 @@ class MotionEvents:
                 travel >= needed and _along(journey.flow, journey.outline) > BORNE_OUT * travel
             )
         lasted = (
-            time - journey.began + 1e-6 >= self._strictness * PERSISTENCE
+            time - journey.began + elapsed + 1e-6 >= self._strictness * PERSISTENCE
             and journey.sightings >= LEAST_SIGHTINGS
         )
         just_moved = time - journey.last_stride < HEADING_MEMORY and not journey.counts

@@ -107,7 +107,7 @@ class Tracker:
         lost, speed, established = np.array(
             [(t.lost_for, math.hypot(*t.velocity), t.established) for t in self.tracks]
         ).T
-        slack = 2 + 0.3 * speed * lost + 0.1 * np.sqrt(_areas(boxes))
+        slack = 2 + speed * (0.3 * lost + self._elapsed) + 0.1 * np.sqrt(_areas(boxes))
         widened = boxes + slack[:, None] * [-1, -1, 1, 1]
         shared = _overlaps(widened, blobs.boxes)
         overlap = shared / (_areas(widened)[:, None] + _areas(blobs.boxes) - shared)

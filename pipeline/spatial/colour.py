@@ -10,7 +10,7 @@ from kinefuse.pipeline.compiled import kernel
 from kinefuse.pipeline.fusion.vote import TILE
 from kinefuse.pipeline.markov.gaussians import Gaussians, nearest, squared_distances
 
-CLASSES = 6
+CLASSES = 8
 REFIT_EVERY = 0.5  # seconds
 SAMPLES = 1500
 LEAST_VARIANCE = 16.0  # square levels, about the width of the table's cells

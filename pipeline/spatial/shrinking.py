@@ -1,12 +1,26 @@
-"""The one pass that the default method makes over the whole frame."""
+"""The two passes over the whole frame, each on all cores."""
 
 import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Picture
-from kinefuse.pipeline.compiled import kernel, parallel_kernel, prange
+from kinefuse.pipeline.compiled import WORTH_SHARING, kernel, parallel_kernel, prange
 
 _BATCHES = 4
+
+
+def copied(picture: Picture) -> Picture:
+    if picture.size < 20 * WORTH_SHARING:
+        return picture.copy()
+    copy = np.empty_like(picture)
+    _copy(picture.reshape(-1), copy.reshape(-1))
+    return copy
+
+
+@parallel_kernel
+def _copy(source: Array, target: Array) -> None:
+    for i in prange(len(source)):
+        target[i] = source[i]
 
 
 def shrunk(picture: Picture, factor: int) -> Picture:

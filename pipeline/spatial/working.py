@@ -11,7 +11,8 @@ from kinefuse.pipeline.compiled import kernel
 from kinefuse.pipeline.filters import RunningMean, halved
 from kinefuse.pipeline.spatial.shrinking import shrunk
 
-WORKING_PIXELS = 45_000  # roughly; a frame is shrunk by a whole factor
+WORKING_PIXELS = 48_000  # roughly; a frame is shrunk by a whole factor
+SHRINK_POWER = 0.54  # over a half, since a large frame shrinks to a cleaner picture and can spare more
 LEAST_SIDE = 64  # working pixels; smaller frames are padded, as the flow needs a pyramid
 USUAL_SPREAD, USUAL_LEVEL = 48, 128  # grey levels: the standard deviation and mean of a well-exposed picture
 MOST_GAIN = 4
@@ -37,7 +38,7 @@ class WorkingFrame:
 
 
 def shrink_factor(shape: tuple[int, ...]) -> int:
-    return max(round(math.sqrt(shape[0] * shape[1] / WORKING_PIXELS)), 1)
+    return max(round(math.pow(shape[0] * shape[1] / WORKING_PIXELS, SHRINK_POWER)), 1)
 
 
 def working_picture(picture: Picture) -> Picture:
