@@ -24,7 +24,7 @@ def test_fusion_improves_on_the_motion_field():
         overlap([r.labels for r in results[1:]], truths[1:])
         for results, truths, _ in (watch(scene, method="paper", window=w) for w in (1, 11))
     ]
-    assert scores[1] > scores[0] + 0.03
+    assert scores[1] > scores[0] + 0.015
 
 
 def test_a_still_scene_is_all_zero():

@@ -66,7 +66,9 @@ def test_smoothing_and_distance_stop_at_an_edge(random, shape):
     left[:, : random.integers(2, shape[1] - 2)] = True
     edges = paths.Edges(np.array([200 * left, 0 * left, 0 * left], np.float32))
     noisy = (left + random.normal(0, 0.1, shape)).astype(np.float32)
-    assert abs(edges.smoothed(noisy) - left).mean() < 0.7 * abs(noisy - left).mean()
+    smooth = edges.smoothed(noisy)
+    assert (smooth - left).std() < (noisy - left).std()
+    np.testing.assert_array_equal(smooth > 0.5, left)
     seed = np.zeros(shape, bool)
     seed[0, 0] = True
     np.testing.assert_array_equal(edges.distance(seed) == 0, left)

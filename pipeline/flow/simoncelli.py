@@ -13,7 +13,7 @@ COARSE_ITERATIONS, FINE_ITERATIONS = 4, 2  # the finest level starts close, and 
 GRADIENT_NOISE = 0.01  # s1, in square pixels: the error of a constraint that grows with contrast
 SENSOR_NOISE = 4.0  # s2, in square grey levels
 PRIOR_PRECISION = 0.5  # per square pixel; holds flat ground to what the coarser level found
-CLEARLY_BETTER = 1.3  # flow always fits a little better than a simpler motion, since it also fits the noise
+CLEARLY_BETTER = 1.6  # any flow can seem 1.3 times better than none, as interpolation smooths the noise
 _BATCHES = 4
 
 

@@ -8,6 +8,7 @@ from kinefuse.pipeline.markov.ice import MarkovSegmenter
 
 LEAST_VARIANCE = 0.05  # square pixels
 SAME_VELOCITY = 0.4  # pixels a frame; classes closer than this are one
+LEAST_AREA = 80  # pixels; a class hardly larger than the flow's window is noise
 TAKEOVER = 1.2  # how much larger a class must grow than the scene's before it becomes the scene
 
 
@@ -25,6 +26,7 @@ class Translations:
         means, label_of = self._markov.classes.means, self._label_of
         sizes = np.bincount(classes[::4, ::4].ravel(), minlength=len(means))
         leaders = _leaders(means, self._markov.classes.covariances, sizes)
+        leaders[16 * sizes < LEAST_AREA] = sizes.argmax()
         sizes = np.bincount(leaders, sizes, len(means))
         scene, largest = int(label_of.argmin()), int(sizes.argmax())
         if sizes[largest] > TAKEOVER * sizes[scene]:

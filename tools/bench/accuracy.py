@@ -8,7 +8,7 @@ from pathlib import Path
 from pprint import pformat
 
 from bench import footage
-from bench.fit import Run, group_scores, improved, run_all
+from bench.fit import Run, fitted, group_scores, improved, run_all
 from kinefuse.pipeline.motion.weights import CONTEXT, EVIDENCE
 
 ROUNDS, FOLDS = 4, 4
@@ -18,7 +18,7 @@ SHIPPED = (EVIDENCE, CONTEXT)
 def _sequences(folders: Sequence[Path]) -> list[footage.Sequence]:
     real = [sequence for folder in folders for sequence in footage.load(folder)]
     copies = [copy for seed, sequence in enumerate(real) for copy in footage.altered_copies(sequence, seed)]
-    return [*real, *copies, *footage.made_up()]
+    return [*real, *copies, *footage.made_up(), *footage.deserted()]
 
 
 def _pool() -> ProcessPoolExecutor:
@@ -65,14 +65,10 @@ def held_out(folders: Sequence[Path]) -> None:
 
 
 def ablation(folders: Sequence[Path]) -> None:
-    """Refit without each cue in turn, and score again."""
-    sequences = _sequences(folders)
-    judged = [
-        sequence
-        for sequence in sequences
-        if not sequence.altered and sequence.group not in ("made-up", "faint")
-    ]
+    """Refit each stage without each of its cues, and print how much its loss rises."""
     with _pool() as pool:
-        runs = run_all(pool, sequences, SHIPPED)
-        for cue in ["nothing", *(cue for table in SHIPPED for cue in table if cue != "prior")]:
-            _row(f"without {cue}", run_all(pool, judged, improved(runs, SHIPPED, without=cue)))
+        runs = run_all(pool, _sequences(folders), SHIPPED)
+    for stage, table in enumerate(SHIPPED):
+        whole = fitted(runs, stage, table)[1]
+        for cue in (cue for cue in table if cue != "prior"):
+            print(f"| {cue} | {1000 * (fitted(runs, stage, table, [cue])[1] - whole):.1f} |", flush=True)

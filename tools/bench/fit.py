@@ -32,6 +32,7 @@ GROUP_WEIGHTS = {
     "empty": 0.25,
     "made-up": 0.4,
     "faint": 0.7,
+    "deserted": 0.5,
     "distant": 0.6,
 }
 OTHER_GROUPS = 0.2
@@ -167,8 +168,8 @@ def fitted(
     return dict(zip(start, weights.round(2).tolist(), strict=True)), best.fun
 
 
-def improved(runs: list[Run], tables: Tables, without: str = "") -> Tables:
-    evidence, context = (fitted(runs, stage, table, [without])[0] for stage, table in enumerate(tables))
+def improved(runs: list[Run], tables: Tables) -> Tables:
+    evidence, context = (fitted(runs, stage, table)[0] for stage, table in enumerate(tables))
     return evidence, context
 
 

@@ -103,6 +103,17 @@ def _shaded(picture: Picture, time: float) -> Picture:
     return shaded
 
 
+def deserted() -> Iterator[Sequence]:
+    """Scenes in which nothing at all should be labelled, from their first frame on."""
+    for seed, (noise, rain, pan) in enumerate([(7, 0, 0), (2, 50, 0), (2, 0, 0), (5, 30, 0.1)], 20):
+        scene = Scene((), (352, 240), 1.8, props=8, pan=(pan, 0), noise=noise, rain=rain, seed=seed)
+        pictures = [
+            picture if rain or noise > 2 else _shaded(picture, n / 25) for n, (picture, _) in enumerate(scene)
+        ]
+        truths = dict.fromkeys(range(2, len(scene)), _shrunk_truth(np.zeros((240, 352), np.uint8)))
+        yield Sequence("deserted", f"scene-{seed}", 1 / 25, pictures, truths)
+
+
 def made_up(count: int = 12) -> Iterator[Sequence]:
     """What public sets lack: many movers or none, slow ones, pauses, rain, soft shadows, other rates."""
     for seed in range(count):

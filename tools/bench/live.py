@@ -19,7 +19,7 @@ from kinefuse.stream.reading.frames import Frame, Reading
 from kinefuse.stream.writing.formats import choose_format
 from kinefuse.stream.writing.video import save_video
 
-SECONDS = 30
+SECONDS = 20
 
 
 class _TimedSink(VideoSink):

@@ -50,7 +50,7 @@ def to_and_fro(pictures: Sequence[Picture], count: int) -> Iterator[Picture]:
 
 
 def per_frame(
-    start: Callable[[], Callable[[Picture], object]], pictures: Sequence[Picture], passes: int = 3
+    start: Callable[[], Callable[[Picture], object]], pictures: Sequence[Picture], passes: int = 2
 ) -> Cost:
     """The best mean of a few passes, each with a fresh worker from `start`."""
     costs = []
