@@ -12,6 +12,8 @@ def enlarged(labels: Labels, confidence: Field, factor: int, height: int, width:
 
     If it does, it takes the label of the nearest mover, so that no seam opens between two.
     """
+    if factor == 1:
+        return labels[:height, :width].copy()
     large = np.zeros((height, width), np.uint8)
     last_y, last_x = labels.shape[0] - 1, labels.shape[1] - 1
     half, scale = factor // 2, np.float32(1 / factor)

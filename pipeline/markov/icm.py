@@ -43,7 +43,8 @@ def _icm(costs: Field, beta: np.float32, sweeps: int, bordered: Labels) -> None:
 def _update_rows(costs: Field, beta: np.float32, step: int, top: int, bottom: int, bordered: Labels) -> None:
     """Step 0 ignores the prior and labels every row; later steps take even and odd rows in turn."""
     classes, _, width = costs.shape
-    least, best = np.empty(width, np.float32), np.empty(width, np.uint8)
+    least, best = np.empty(width, np.float32), np.empty(width, np.float32)
+    columns, alike = np.empty(width + 2, np.uint8), np.empty(width, np.uint8)
     weight = beta if step else np.float32(0)
     for y in range(top, bottom):
         if step and y % 2 == step % 2:
@@ -54,15 +55,15 @@ def _update_rows(costs: Field, beta: np.float32, step: int, top: int, bottom: in
             least[:] = 1e30
             for k in range(classes):
                 label, cost = np.uint8(k), costs[k, y]
+                # One loop for each element size: mixed, they would not vectorise.
+                for x in range(width + 2):
+                    columns[x] = np.uint8(np.uint8(above[x] == label) + np.uint8(below[x] == label))
                 for x in range(width):
-                    alike = np.uint8(
-                        (above[x] == label) + (above[x + 1] == label) + (above[x + 2] == label)
-                        + (row[x] == label) + (row[x + 2] == label)
-                        + (below[x] == label) + (below[x + 1] == label) + (below[x + 2] == label)
-                    )  # fmt: skip
-                    energy, so_far, chosen = cost[x] - weight * np.float32(alike), least[x], best[x]
-                    least[x] = min(energy, so_far)
-                    best[x] = label if energy < so_far else chosen
+                    beside = np.uint8(np.uint8(row[x] == label) + np.uint8(row[x + 2] == label))
+                    alike[x] = np.uint8(columns[x] + columns[x + 1] + columns[x + 2] + beside)
+                for x in range(width):
+                    energy, so_far, chosen = cost[x] - weight * np.float32(alike[x]), least[x], best[x]
+                    least[x], best[x] = min(energy, so_far), np.float32(k) if energy < so_far else chosen
             for x in range(width):
-                new, old = best[x], row[x + 1]
+                new, old = np.uint8(np.int32(best[x])), row[x + 1]
                 row[x + 1] = new if (step == 0) | (x & 1 == parity) else old

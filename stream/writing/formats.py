@@ -126,7 +126,7 @@ def encoder_options(chosen: Format, *, low_delay: bool) -> dict[str, str]:
         case "libx264" if low_delay:
             return {"preset": "ultrafast", "tune": "zerolatency"} | crf
         case "libx264":
-            return {"preset": "ultrafast", "coder": "cabac", "deblock": "0:0", "sc_threshold": "0"} | crf
+            return {"preset": "ultrafast"} | crf
         case "libx265":
             return {"preset": "ultrafast", "tune": "zerolatency", "x265-params": "log-level=none"} | crf
         case "libvpx-vp9":
