@@ -9,7 +9,7 @@ from kinefuse.pipeline.filters import blurred, pixel_grid, quantile, sampled
 
 WINDOW = 7  # pixels, as in the paper
 COARSEST_SIDE = 12  # pixels; the pyramid grows with the frame, since motion does
-COARSE_ITERATIONS, FINE_ITERATIONS = 3, 2  # the finest level starts close, and costs the most
+COARSE_ITERATIONS, FINE_ITERATIONS = 3, 1  # the finest level starts close, and costs the most
 GRADIENT_NOISE = 0.01  # s1, in square pixels: the error of a constraint that grows with contrast
 SENSOR_NOISE = 4.0  # s2, in square grey levels
 PRIOR_PRECISION = 0.5  # per square pixel; holds flat ground to what the coarser level found

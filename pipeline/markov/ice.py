@@ -7,7 +7,7 @@ from kinefuse.pipeline.markov.gaussians import Gaussians, nearest
 from kinefuse.pipeline.markov.icm import icm
 
 COLD_ROUNDS, WARM_ROUNDS = 10, 1
-ICM_SWEEPS = 2
+ICM_SWEEPS = 1
 SITES = 6000  # pixels that the parameters are fitted on
 _NEIGHBOURS = np.array([(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx])
 
