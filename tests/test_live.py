@@ -84,7 +84,7 @@ def test_a_stream_is_followed_through_a_kill_a_freeze_and_a_new_size(server, spa
 
 
 def test_a_failed_first_connection_says_why(server, cli, clip, monkeypatch):
-    monkeypatch.setattr(opening, "OPEN_TIMEOUT", 3.0)
+    monkeypatch.setattr(opening, "OPEN_TIMEOUT", 7.0)
     with socket.create_server(("127.0.0.1", 0)) as mute:
         attempts = {
             "refused": [f"rtsp://me:{PASSWORD}@127.0.0.1:{free_port()}/a"],

@@ -215,6 +215,15 @@ def test_damage_is_reported_and_nothing_smeared_gets_through(clean, twin, cli, n
         np.testing.assert_array_equal(frame.picture, twin[frame.index].frame)
 
 
+@pytest.mark.parametrize("name", ["plain.mkv", "plain.ts"])
+def test_frames_keep_their_numbers_wherever_the_damage_falls(clean, name):
+    whole = Path(variant(clean, name, "-c copy")).read_bytes()
+    for percent in range(30, 56):
+        start, length = len(whole) * percent // 100, len(whole) * 15 // 100
+        Path(name).write_bytes(whole[:start] + b"\xa5" * length + whole[start + length :])
+        assert all(frame.index == round(25 * frame.time) for frame in frames(name))
+
+
 @pytest.mark.parametrize(
     ("make", "words"),
     [

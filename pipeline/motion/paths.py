@@ -36,14 +36,19 @@ def _transposed(planes: Array) -> Array:
 
 
 @kernel
+def _down_and_up(step: int, height: int) -> tuple[int, int]:
+    """The row that this step updates, and the row that it comes from."""
+    return (step, step - 1) if step < height else (2 * height - 2 - step, 2 * height - 1 - step)
+
+
+@kernel
 def _spread_barriers(state: Array) -> None:
     _, count, height, width = state.shape
     new_low, new_high = np.empty(width, np.uint8), np.empty(width, np.uint8)
     for plane in range(count):
         values, lows, highs = state[0, plane], state[1, plane], state[2, plane]
         for step in range(1, 2 * height - 1):
-            y = step if step < height else 2 * height - 2 - step
-            source = y - 1 if step < height else y + 1
+            y, source = _down_and_up(step, height)
             for x in range(width):
                 new_low[x], new_high[x] = (
                     min(lows[source, x], values[y, x]),
@@ -101,8 +106,7 @@ def _colour_steps(planes: Field, down: Field, across: Field) -> None:
 def _smooth_rows(plane: Field, link: Field) -> None:
     height, width = plane.shape
     for step in range(1, 2 * height - 1):
-        y = step if step < height else 2 * height - 2 - step
-        source = y - 1 if step < height else y + 1
+        y, source = _down_and_up(step, height)
         row, beside, weight = plane[y], plane[source], link[max(y, source)]
         for x in range(width):
             row[x] += weight[x] * (beside[x] - row[x])
@@ -112,8 +116,7 @@ def _smooth_rows(plane: Field, link: Field) -> None:
 def _relax_rows(plane: Field, link: Field) -> None:
     height, width = plane.shape
     for step in range(1, 2 * height - 1):
-        y = step if step < height else 2 * height - 2 - step
-        source = y - 1 if step < height else y + 1
+        y, source = _down_and_up(step, height)
         row, beside, cost = plane[y], plane[source], link[max(y, source)]
         for x in range(width):
             row[x] = min(row[x], beside[x] + cost[x])

@@ -24,8 +24,10 @@ class Decoder:
 
     def __init__(self, stream: av.VideoStream) -> None:
         self._context = stream.codec_context
-        self._trusted = True
-        self._keyframe_fed = True
+        self._trusted, self._marked = True, False
+        self._sound_keyframes: deque[int | None] = deque(
+            maxlen=_MOST_HELD
+        )  # their timestamps, since any damage
         # A B-frame comes out before the frame it leans on, which may yet prove damaged.
         self._held: list[av.VideoFrame] = []
 
@@ -36,15 +38,17 @@ class Decoder:
         except av.FFmpegError:
             yield from self.distrust()
             return
-        if packet is not None and packet.is_corrupt:
+        # MPEG-TS can put the mark on the packet before the damaged one.
+        suspect, self._marked = self._marked, packet is not None and packet.is_corrupt
+        if self._marked:
             yield from self.distrust()
-        elif packet is not None and packet.is_keyframe:
-            self._keyframe_fed = True
+        elif packet is not None and packet.is_keyframe and not suspect:
+            self._sound_keyframes.append(packet.pts)
         for frame in frames:
             if frame.is_corrupt:
                 self._trusted = False
                 self._held.clear()
-            elif frame.key_frame and self._keyframe_fed:
+            elif frame.key_frame and (frame.pts in self._sound_keyframes or None in self._sound_keyframes):
                 self._trusted = True
             if not self._trusted:
                 yield None
@@ -56,7 +60,8 @@ class Decoder:
             yield from self._release()
 
     def distrust(self) -> Iterator[None]:
-        self._trusted = self._keyframe_fed = False
+        self._trusted = False
+        self._sound_keyframes.clear()
         self._held.clear()
         yield None
 

@@ -17,7 +17,7 @@ from kinefuse.stream.writing.drawing import Drawing
 from kinefuse.stream.writing.formats import Format
 from kinefuse.stream.writing.video import VideoWriter
 
-TIMEOUT = 2.0  # seconds
+TIMEOUT = 6.0  # seconds; servers pause for a few before they refuse a password
 # For each scheme: its usual port, and something that its servers answer.
 _GREETINGS = {
     "rtsp": (554, b"OPTIONS * RTSP/1.0\r\nCSeq: 1\r\n\r\n"),

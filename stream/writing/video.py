@@ -16,7 +16,7 @@ from kinefuse.stream.reading.frames import Facts, Frame, Sound, as_rate
 from kinefuse.stream.writing.audio import AudioTrack
 from kinefuse.stream.writing.drawing import Drawing
 from kinefuse.stream.writing.encoding import VideoTrack
-from kinefuse.stream.writing.formats import Format, choose_format, is_broadcast, is_pipe
+from kinefuse.stream.writing.formats import Format, choose_format, encoder_options, is_broadcast, is_pipe
 
 FLUSHING = {"flush_packets": "1", "max_interleave_delta": "500000"}  # so that little is lost to a kill -9
 
@@ -78,7 +78,7 @@ def check_writable(target: str, chosen: Format) -> None:
         return
     try:
         container = av.open(io.BytesIO(), "w", chosen.muxer)
-        stream = container.add_stream(chosen.codec, 25, {"x265-params": "log-level=none"})
+        stream = container.add_stream(chosen.codec, 25, encoder_options(chosen, low_delay=False))
         assert isinstance(stream, av.VideoStream)
         stream.codec_context.pix_fmt = chosen.pixels
         stream.codec_context.width = stream.codec_context.height = 256
