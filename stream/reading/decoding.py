@@ -25,9 +25,7 @@ class Decoder:
     def __init__(self, stream: av.VideoStream) -> None:
         self._context = stream.codec_context
         self._trusted, self._marked = True, False
-        self._sound_keyframes: deque[int | None] = deque(
-            maxlen=_MOST_HELD
-        )  # their timestamps, since any damage
+        self._sound_keyframes: deque[int | None] = deque(maxlen=_MOST_HELD)  # stamps, since any damage
         # A B-frame comes out before the frame it leans on, which may yet prove damaged.
         self._held: list[av.VideoFrame] = []
 
