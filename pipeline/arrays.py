@@ -22,7 +22,11 @@ def _described(value: object) -> str:
 
 def _in_kernel_layout(array: Array) -> Array:
     # numba compiles a kernel again for each layout, read-only included.
-    return np.require(array, requirements=["C", "W", "E"])
+    return (
+        np.asarray(array)
+        if array.flags.c_contiguous and array.flags.writeable
+        else np.array(array, order="C")
+    )
 
 
 def checked_labels(name: str, value: object) -> Labels:

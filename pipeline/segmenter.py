@@ -4,6 +4,8 @@ import itertools
 import math
 from typing import Any
 
+import numpy as np
+
 from kinefuse.pipeline.arrays import Picture, checked_picture
 from kinefuse.pipeline.methods.auto import AutoMethod
 from kinefuse.pipeline.methods.paper import PaperMethod
@@ -12,7 +14,6 @@ from kinefuse.pipeline.objects.trails import Trails
 from kinefuse.pipeline.objects.zones import Zones
 from kinefuse.pipeline.options import Options
 from kinefuse.pipeline.result import Result
-from kinefuse.pipeline.spatial.shrinking import copied
 
 DEFAULT_PERIOD = 1 / 25  # seconds between frames that come without a time
 LONGEST_STEP = 5.0  # seconds; frames further apart, when the ones before were not, are not a pair
@@ -44,10 +45,10 @@ class Segmenter:
         """
         if time is None:
             time = round(self._time + DEFAULT_PERIOD, 6) if self._index >= 0 else 0.0
-        return self.advance(copied(checked_picture(frame)), time, self._index + 1)
+        return self.advance(frame, time, self._index + 1, borrowed=True)
 
-    def advance(self, picture: Picture, time: float, index: int) -> Result:
-        """`update` for a frame that has its own number, and that nobody will alter."""
+    def advance(self, picture: Picture, time: float, index: int, *, borrowed: bool = False) -> Result:
+        """`update` for a frame that has its own number. It is copied only if it is `borrowed`."""
         picture, time = checked_picture(picture), float(time)
         height, width = shape = picture.shape[:2]
         if not self._time < time < math.inf:
@@ -66,7 +67,8 @@ class Segmenter:
             self._method, self._shape = method(self.options, self._zones.mask(*shape), self._ids), shape
         self._index, self._time, self._elapsed = index, time, elapsed
 
-        found = self._method.step(picture, elapsed)
+        kept = np.empty_like(picture) if borrowed else None
+        found, picture = self._method.step(picture, elapsed, kept), picture if kept is None else kept
         if change := "size" if resized else found.change:
             if time - self._last_change > _ONE_CHANGE:
                 events.append(Event("scene-change", time, time, change))

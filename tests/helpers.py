@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import shutil
@@ -6,6 +7,7 @@ import time
 from pathlib import Path
 
 import av
+import numba
 import numpy as np
 import pytest
 
@@ -100,3 +102,9 @@ def until(condition, timeout=120):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return value
+
+
+@functools.cache
+def callable_from_python(function):
+    """For helpers and formulas, which only kernels can call."""
+    return numba.njit(lambda *arguments: function(*arguments))

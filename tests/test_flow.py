@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 import references
+from helpers import callable_from_python
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,13 +14,13 @@ seeds = st.integers(0, 2**32)
 
 
 @settings(max_examples=15)
-@given(seed=seeds, shape=st.tuples(st.integers(1, 20), st.integers(1, 24)))
+@given(seed=seeds, shape=st.tuples(st.integers(2, 20), st.integers(2, 24)))
 def test_a_step_equals_the_plain_loops(seed, shape):
     random = np.random.default_rng(seed)
     now, before = random.uniform(0, 60, (2, *shape)).astype(np.float32)
     flow = random.normal(0, 2, (2, *shape)).astype(np.float32)
     constants = (
-        simoncelli.WINDOW,
+        len(simoncelli.WINDOW),
         simoncelli.GRADIENT_NOISE,
         simoncelli.SENSOR_NOISE,
         simoncelli.PRIOR_PRECISION,
@@ -45,5 +46,7 @@ def test_the_robust_fit_equals_least_squares_on_the_inliers(seed):
     values = (random.normal(size=(2, 4)) @ design + random.normal(0, 0.02, (2, 500))).astype(np.float32)
     values[:, 350:] += 5
     fit = np.zeros((2, 4))
-    robust_fit(design, values, np.ones(500, np.float32), fit, 0.01, 25)
+    callable_from_python(robust_fit)(
+        design[:, None], values[:, None], np.ones((1, 500), np.float32), fit, 0.01, 25
+    )
     np.testing.assert_allclose(fit, np.linalg.lstsq(design[:, :350].T, values[:, :350].T)[0].T, atol=0.01)

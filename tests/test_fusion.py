@@ -76,7 +76,7 @@ def test_enlarging_interpolates_the_votes(seed, factor, extra):
     confidence = random.uniform(0.1, 5, labels.shape).astype(np.float32)
     shape = (5 * factor + extra % factor, 7 * factor + extra % factor)
     large, votes = (
-        enlarged(labels, confidence, factor, *shape),
+        enlarged(labels, confidence - 0.1, factor, *shape),
         references.enlarged_votes(labels, confidence, factor, *shape),
     )
     clear = abs(votes) > 1e-3

@@ -6,6 +6,7 @@ import pytest
 from helpers import WALKERS, watch
 
 from bench.identities import crossing_scene, switches
+from kinefuse.pipeline.objects.blobs import Features
 from kinefuse.pipeline.objects.tracker import Tracker
 from kinefuse.pipeline.scenes import Mover, Scene
 
@@ -53,6 +54,8 @@ def test_past_254_movers_the_smallest_go_unlabelled():
     for number in range(300):
         y, x = 13 * (number // 20), 14 * (number % 20)
         movers[y : y + 3 + (number >= 46), x : x + 4] = 1
-    still, bins = np.zeros((2, 100, 150), np.float32), np.zeros(movers.shape, np.uint16)
-    labels = Tracker(itertools.count(1)).update(movers, still, bins, np.zeros((2, 6)), 0.04)
+    still, bins = np.zeros((100, 150), np.float32), np.zeros(movers.shape, np.uint16)
+    labels = Tracker(itertools.count(1)).update(
+        movers, Features((still, still), 1.0, bins), np.zeros((2, 6)), 0.04
+    )
     assert np.bincount(labels.ravel())[1:].tolist() == [16] * 254

@@ -1,70 +1,113 @@
 """The camera's motion, as a quadratic flow field: pan, zoom, roll, shake, and the parallax of a plane."""
 
-import functools
-
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.compiled import kernel
-from kinefuse.pipeline.filters import length, pixel_grid, quantile, sampled
 from kinefuse.pipeline.flow.robust import robust_fit
+from kinefuse.pipeline.kernels.compiled import helper, inlined, kernel
+from kinefuse.pipeline.kernels.formulas import formula
+from kinefuse.pipeline.kernels.maths import length, times
+from kinefuse.pipeline.kernels.sampling import SAMPLE_STEP, quantile, sampled
 
 TERMS = 6  # 1, x, y, x², xy, y²
 SLOW_PAN = 0.3  # coarse pixels a frame, below which a move can pass for none
 LEAST_FLOW_NOISE = 0.01  # coarse pixels
 
 
-def terms_at(x: Array, y: Array, height: int, width: int) -> Field:
+@helper
+def terms_at(column: float, row: float, height: int, width: int) -> tuple[float, ...]:
     """In coordinates that mean the same on every grid."""
-    unit = max(height, width) / 2
-    x, y = (x + 0.5 - width / 2) / unit, (y + 0.5 - height / 2) / unit
-    return np.array([np.ones_like(x), x, y, x * x, x * y, y * y], np.float32)
+    unit = 2.0 / np.float32(max(height, width))
+    x = unit * (np.float32(column) + 0.5 - 0.5 * np.float32(width))
+    y = unit * (np.float32(row) + 0.5 - 0.5 * np.float32(height))
+    return 1.0, x, y, x * x, x * y, y * y
 
 
-@functools.lru_cache(maxsize=4)
-def basis(height: int, width: int) -> Field:
-    """(TERMS, height, width)."""
-    x, y = pixel_grid(height, width)
-    return terms_at(x, y, height, width)
-
-
-@functools.lru_cache(maxsize=4)
-def sampled_basis(height: int, width: int) -> Field:
-    return sampled(basis(height, width))
-
-
-def field_of(model: Array, height: int, width: int) -> Field:
-    """Evaluate (..., TERMS) coefficients at every pixel."""
-    return product(model.reshape(-1, TERMS), basis(height, width).reshape(TERMS, -1)).reshape(
-        *model.shape[:-1], height, width
-    )
-
-
-@kernel
-def product(model: Array, terms: Field) -> Field:
-    """`model @ terms`. BLAS would start threads for so little, and leave them spinning."""
-    total = np.zeros((len(model), terms.shape[1]), np.float32)
-    for row in range(len(model)):
-        for term in range(len(terms)):
-            coefficient = np.float32(model[row, term])
-            for i in range(terms.shape[1]):
-                total[row, i] += coefficient * terms[term, i]
+@helper
+def value_of(coefficients: Array, terms: tuple[float, ...]) -> float:
+    total = 0.0
+    for term in range(TERMS):
+        total += np.float32(coefficients[term]) * terms[term]
     return total
 
 
-def fit_camera(flow: Field, moved: Array, weights: Field, last: Array) -> Array:
+@kernel
+def field_of(coefficients: Array, height: int, width: int) -> Field:
+    field = np.empty((height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            field[y, x] = value_of(coefficients, terms_at(np.int32(x), y, height, width))
+    return field
+
+
+@kernel
+def shifts_at(points: Array, camera: Array, height: int, width: int) -> Array:
+    """(N, 2), from N points' x and y."""
+    shifts = np.empty(points.shape)
+    for i in range(len(points)):
+        for axis in range(2):
+            shifts[i, axis] = value_of(camera[axis], terms_at(points[i, 0], points[i, 1], height, width))
+    return shifts
+
+
+@kernel
+def sampled_terms(height: int, width: int) -> Field:
+    """(TERMS, h, w), at the samples of a plane."""
+    terms = np.empty((TERMS, (height + 1) // SAMPLE_STEP, (width + 1) // SAMPLE_STEP), np.float32)
+    for y in range(terms.shape[1]):
+        for x in range(terms.shape[2]):
+            for term, value in enumerate(terms_at(SAMPLE_STEP * x + 1, SAMPLE_STEP * y + 1, height, width)):
+                terms[term, y, x] = value
+    return terms
+
+
+@helper
+def at_samples(coefficients: Array, terms: Field) -> Field:
+    values = np.zeros(terms.shape[1:], np.float32)
+    for term in range(TERMS):
+        coefficient, plane = np.float32(coefficients[term]), terms[term]
+        for i in range(values.size):
+            values.flat[i] += coefficient * plane.flat[i]
+    return values
+
+
+@helper
+def is_past(model: Array, limit: float) -> bool:
+    """Whether any coefficient is."""
+    past = False
+    for i in range(model.size):
+        past |= abs(model.flat[i]) > limit
+    return past
+
+
+@inlined
+def fit_camera(flow: Field, moved: Field, weights: Field, terms: Field, last: Array) -> Array:
     """The (2, TERMS) model that best explains the flow's samples, trying the likely starting points.
 
     In choosing among those, samples that have not clearly `moved` count as exactly still, so a
     fixed camera wins outright. The winner is then fitted to the flow as it is, for slow pans.
     """
-    terms, samples = sampled_basis(*flow.shape[1:]), sampled(flow)
-    snapped, shift = samples * moved, np.zeros((2, TERMS))
-    shift[:, 0] = quantile(snapped[0]), quantile(snapped[1])
-    starts = [np.zeros((2, TERMS))] + [
-        start for start in (last.copy(), shift) if abs(start).max() > 2 * LEAST_FLOW_NOISE
-    ]
-    best = min(starts, key=lambda model: robust_fit(terms, snapped, weights, model, LEAST_FLOW_NOISE, 5))
-    close = length(*(samples - product(best, terms))) < SLOW_PAN
-    robust_fit(terms, samples, weights * close, best, LEAST_FLOW_NOISE, 2)
+    u, v = sampled(flow[0]), sampled(flow[1])
+    snapped, best, shift = _stacked(u, v, moved), np.zeros((2, TERMS)), np.zeros((2, TERMS))
+    shift[0, 0], shift[1, 0] = quantile(snapped[0], 0.5), quantile(snapped[1], 0.5)
+    least = robust_fit(terms, snapped, weights, best, LEAST_FLOW_NOISE, np.int64(5))
+    for start in (last.copy(), shift):
+        if is_past(start, 2.0 * LEAST_FLOW_NOISE):
+            cost = robust_fit(terms, snapped, weights, start, LEAST_FLOW_NOISE, np.int64(5))
+            best, least = (start, cost) if cost < least else (best, least)
+    close = _is_close(u, v, at_samples(best[0], terms), at_samples(best[1], terms))
+    robust_fit(terms, _stacked(u, v, close), times(weights, close), best, LEAST_FLOW_NOISE, np.int64(2))
     return best
+
+
+@inlined
+def _stacked(u: Field, v: Field, kept: Field) -> Field:
+    both = np.empty((2, *u.shape), np.float32)
+    for i in range(u.size):
+        both.flat[i], both.flat[u.size + i] = u.flat[i] * kept.flat[i], v.flat[i] * kept.flat[i]
+    return both
+
+
+@formula
+def _is_close(u: float, v: float, camera_u: float, camera_v: float) -> float:
+    return 1 if length(u - camera_u, v - camera_v) < SLOW_PAN else 0

@@ -1,130 +1,159 @@
 """What two consecutive working frames say about motion."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.filters import (
-    RunningMean,
-    blurred,
-    fetched,
-    gradient,
-    length,
-    pixel_grid,
-    quantile,
-    sampled,
-)
-from kinefuse.pipeline.flow.camera import TERMS, field_of, fit_camera
+from kinefuse.pipeline.flow.camera import TERMS, field_of, fit_camera, sampled_terms
 from kinefuse.pipeline.flow.simoncelli import iterate
+from kinefuse.pipeline.kernels.compiled import inlined, kernel
+from kinefuse.pipeline.kernels.filters import BOX_3, BOX_7, blurred, gradient
+from kinefuse.pipeline.kernels.formulas import formula
+from kinefuse.pipeline.kernels.maths import apart, blended, length
+from kinefuse.pipeline.kernels.sampling import SAMPLE_STEP, fetched, in_view, origins_of, sampled, typical
+from kinefuse.pipeline.running import Clock, new_share
 from kinefuse.pipeline.spatial.working import WorkingFrame
 
 SHARPENING_STEPS = 2
-PATCH = 3  # coarse pixels over which matching errors are averaged
-STRUCTURE = 7  # and the directions of the texture
 LINE_LIKE = 0.02  # the share of the texture along its weakest direction, below which it is a line
 CLEARLY_BETTER = 1.1  # flow always fits a little better than a simpler motion, since it also fits the noise
+LEAST_SCENE = 0.3  # of the frame; with less, the belief in movers is not to be trusted
 
 
-@dataclass(frozen=True)
-class FramePair:
+class FramePair(NamedTuple):
     """All on the coarse grid, and all flow in its pixels, since the previous frame."""
 
-    now: WorkingFrame
-    elapsed: float  # seconds
-    origins: Field  # (2, h, w): where each pixel was
+    clock: Clock
+    origins: tuple[Field, Field]  # where each pixel was
     camera: Array  # (2, TERMS)
-    residual: Field  # (2, h, w): the flow less the camera's
+    terms: Field  # the camera's, at the samples
+    residual: tuple[Field, Field]  # the flow less the camera's
     was_mover: Field  # the last frame's belief, carried along the flow
-    scene: Array  # which samples are not movers
+    scene: Array  # the flat indices of the samples that are not movers, where noise is measured
     texture: Field  # the local gradient, in grey levels a pixel
     flow_error: Field  # what the flow leaves unexplained, in grey levels
     camera_error: Field  # and what the camera's motion alone does
     noise: float  # the second of those, where nothing moves
 
-    def typical(self, plane: Field, share: float = 0.5) -> float:
-        """A quantile over the scene: the measured noise that thresholds come from."""
-        return quantile(sampled(plane)[self.scene], share)
-
-
-class History:
-    """A running mean that travels with the flow, so that it is a mean over each thing's own past."""
-
-    def __init__(self, memory: float) -> None:
-        self._share = RunningMean(memory)
-        self._mean: Field | None = None
-
-    def extended(self, pair: FramePair, planes: Field) -> Field:
-        past = planes if self._mean is None else fetched(self._mean, pair.origins)
-        self._mean = self._share.blend(past, planes, pair.elapsed)
-        return self._mean
-
 
 class PairMatcher:
-    def __init__(self) -> None:
-        self._camera = np.zeros((2, TERMS))
+    def __init__(self, first: WorkingFrame) -> None:
+        self._camera, self._terms, self._count = np.zeros((2, TERMS)), sampled_terms(*first.soft.shape), 0
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(1)
 
     def match(self, now: WorkingFrame, before: WorkingFrame, belief: Field, elapsed: float) -> FramePair:
-        luma, old = now.soft, before.soft
         # Patch search finds large moves; steps of the paper's estimator then sharpen them.
-        backward = self._search.calc(now.coarse_bytes[0], before.coarse_bytes[0], None)  # type: ignore[call-overload]
-        flow = -np.array(cv2.split(backward))
+        flow = _forward(self._search.calc(now.grey, before.grey, None))  # type: ignore[call-overload]
         for _ in range(SHARPENING_STEPS):
-            flow = iterate(luma, old, flow)
-        grid = pixel_grid(*luma.shape)
-        origins = grid - flow
-        was_mover, carried = fetched(np.array([belief, old]), origins)
-        flow_error, (across, down) = _mismatch(luma, carried), gradient(luma)
-        moved = sampled(_mismatch(luma, old)) > CLEARLY_BETTER * sampled(flow_error)
-        tensor = [blurred(product, STRUCTURE) for product in (across * across, across * down, down * down)]
-        weights = _reliability(tensor, flow_error) * (1.05 - sampled(was_mover))
-        self._camera = fit_camera(flow, moved, weights, self._camera)
-        camera_flow = field_of(self._camera, *luma.shape)
-        camera_origins = grid - camera_flow
-        camera_error = _mismatch(luma, fetched(old, camera_origins))
-        scene = sampled(was_mover) < 0.5
-        scene |= np.count_nonzero(scene) < 0.3 * len(scene)
-        return FramePair(
-            now,
-            elapsed,
-            origins,
-            self._camera,
-            _across_lines(flow - camera_flow, tensor)
-            * in_view(camera_origins),  # what has just come in has no flow
-            was_mover,
-            scene,
-            blurred(length(across, down), PATCH),
-            flow_error,
-            camera_error,
-            0.5 + quantile(sampled(camera_error)[scene]),
-        )
+            flow = iterate(now.soft, before.soft, flow)
+        self._count += 1
+        clock = Clock(elapsed, self._count)
+        pair = _explained(now.soft, before.soft, flow, belief, self._camera, self._terms, clock)
+        self._camera = pair.camera
+        return pair
 
 
-def in_view(places: Field, slack: float = 0.5) -> Array:
-    (x, y), (_, height, width) = places, places.shape
-    inside: Array = (x >= -slack) & (x <= width - 1 + slack) & (y >= -slack) & (y <= height - 1 + slack)
-    return inside
+@inlined
+def followed(past: Field, plane: Field, origins: tuple[Field, Field], clock: Clock, memory: float) -> Field:
+    """A running mean that travels with the flow, so that it is a mean over each thing's own past."""
+    return blended(fetched(past, *origins), plane, new_share(clock, memory))
 
 
+@kernel
+def _forward(backward: Field) -> Field:
+    """(2, h, w), from OpenCV's (h, w, 2)."""
+    height, width, _ = backward.shape
+    flow = np.empty((2, height, width), np.float32)
+    for i in range(height * width):
+        flow.flat[i], flow.flat[height * width + i] = -backward.flat[2 * i], -backward.flat[2 * i + 1]
+    return flow
+
+
+@kernel
+def _explained(
+    luma: Field, old: Field, flow: Field, belief: Field, last: Array, terms: Field, clock: Clock
+) -> FramePair:
+    """Divide the flow between the camera and the rest."""
+    (height, width), origins = luma.shape, origins_of(flow[0], flow[1], np.int64(0))
+    was_mover, flow_error = fetched(belief, *origins), _mismatch(luma, fetched(old, *origins))
+    steepness, xx, xy, yy = _structure(*gradient(luma))
+    xx, xy, yy = blurred(xx, BOX_7), blurred(xy, BOX_7), blurred(yy, BOX_7)
+
+    errors, doubts = sampled(flow_error), sampled(was_mover)
+    moved = _has_moved(sampled(_mismatch(luma, old)), errors)
+    weights = _reliability(sampled(xx), sampled(xy), sampled(yy), errors, doubts)
+    camera = fit_camera(flow, moved, weights, terms, last)
+    xs, ys = origins_of(field_of(camera[0], height, width), field_of(camera[1], height, width), np.int64(0))
+    camera_error, scene = _mismatch(luma, fetched(old, xs, ys)), _scene(doubts, width)
+    return FramePair(
+        clock=clock,
+        origins=origins,
+        camera=camera,
+        terms=terms,
+        residual=_residual(origins[0], origins[1], xs, ys, xx, xy, yy, height, width),
+        was_mover=was_mover,
+        scene=scene,
+        texture=blurred(steepness, BOX_3),
+        flow_error=flow_error,
+        camera_error=camera_error,
+        noise=np.float64(0.5 + typical(camera_error, scene)),
+    )
+
+
+@inlined
+def _scene(doubts: Field, width: int) -> Array:
+    indices, count = np.empty(doubts.size, np.uint32), 0
+    for limit in (0.5, 2.0):
+        count = 0
+        for y in range(doubts.shape[0]):
+            for x in range(doubts.shape[1]):
+                indices[count] = (SAMPLE_STEP * y + 1) * width + SAMPLE_STEP * x + 1
+                count += doubts[y, x] < limit
+        if count >= LEAST_SCENE * doubts.size:
+            break
+    return indices[:count]
+
+
+@inlined
 def _mismatch(a: Field, b: Field) -> Field:
-    return blurred(cv2.absdiff(a, b), PATCH)
+    return blurred(apart(a, b), BOX_3)
 
 
-def _reliability(tensor: list[Field], error: Field) -> Field:
-    """From 0 to 1 at each sample: flow is known only where there is texture in both directions."""
-    xx, xy, yy = map(sampled, tensor)
-    corner = np.maximum((xx + yy) / 2 - length((xx - yy) / 2, xy), 0)
-    reliability: Field = corner / (corner + 2 + sampled(error) ** 2)
-    return reliability
+@formula
+def _structure(across: float, down: float) -> tuple[float, float, float, float]:
+    return length(across, down), across * across, across * down, down * down
 
 
-def _across_lines(flow: Field, tensor: list[Field]) -> Field:
+@formula
+def _has_moved(still_error: float, flow_error: float) -> float:
+    return 1 if still_error > CLEARLY_BETTER * flow_error else 0
+
+
+@formula
+def _reliability(xx: float, xy: float, yy: float, error: float, was_mover: float) -> float:
+    """Flow tells of the camera only in the scene, where there is texture in both directions."""
+    corner = max((xx + yy) / 2 - length((xx - yy) / 2, xy), 0)
+    return corner / (corner + 2 + error * error) * (1.05 - was_mover)
+
+
+@formula
+def _residual(
+    x: float,
+    y: float,
+    scene_x: float,
+    scene_y: float,
+    xx: float,
+    xy: float,
+    yy: float,
+    height: float,
+    width: float,
+) -> tuple[float, float]:
     """Without its part along straight lines, which could be anything (the aperture problem)."""
-    (u, v), (xx, xy, yy) = flow, tensor
-    damping = LINE_LIKE * (xx + yy) + 1e-3
+    known = in_view(scene_x, scene_y, height, width, 0.5)  # what has just come in has no flow
+    u, v, damping = known * (scene_x - x), known * (scene_y - y), LINE_LIKE * (xx + yy) + 1e-3
     xx, yy = xx + damping, yy + damping
     share = damping / (xx * yy - xy * xy)
-    return np.array([u - share * (yy * u - xy * v), v - share * (xx * v - xy * u)])
+    return u - share * (yy * u - xy * v), v - share * (xx * v - xy * u)

@@ -3,19 +3,20 @@
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.compiled import kernel
+from kinefuse.pipeline.kernels.compiled import helper, inlined
+from kinefuse.pipeline.kernels.maths import log
 
 
-@kernel
+@helper
 def robust_fit(
     design: Field, values: Field, weights: Field, fit: Array, least_scale: float, rounds: int
 ) -> float:
     """Improve `fit` in place, so that `fit @ design` explains `values`, by expectation-maximisation.
 
     Args:
-        design: (terms, samples).
-        values: (outputs, samples).
-        weights: (samples,), how much each sample counts.
+        design: (terms, h, w), for h x w samples.
+        values: (outputs, h, w).
+        weights: (h, w), how much each sample counts.
         fit: float64 (outputs, terms), the starting point. Terms that the data leave open keep their value.
         least_scale: The noise is never taken to be less than this.
         rounds: How many times to reweight and solve.
@@ -23,26 +24,27 @@ def robust_fit(
     Returns:
         The mean negative log-likelihood, by which fits from different starts can be compared.
     """
-    (terms, samples), outputs = design.shape, len(values)
+    terms, outputs, samples = len(design), len(values), weights.size
+    columns, weight = design.reshape(terms, samples), weights.ravel()
     errors, squares = np.empty((outputs, samples), np.float32), np.empty(samples, np.float32)
     trust, weighted = np.empty(samples, np.float32), np.empty(samples, np.float32)
     system = np.empty((terms, terms + outputs))
-    total, variance = _dot(weights, np.ones(samples, np.float32)) + 1e-6, 1.0
+    total, variance = 1e-6, 1.0
+    for i in range(samples):
+        total += weight[i]
     for done in range(rounds + 1):
-        _measure(design, values, fit, errors, squares)
+        _measure(columns, values.reshape(outputs, samples), fit, errors, squares)
         for _ in range(2 if done else 6):
             for i in range(samples):
-                trust[i] = (
-                    weights[i] * np.float32(outputs + 1) / (np.float32(1) + squares[i] / np.float32(variance))
-                )
-            variance = max(_dot(trust, squares) / (outputs * total), least_scale**2)
+                trust[i] = weight[i] * np.float32(outputs + 1) / (1.0 + squares[i] / variance)
+            variance = np.float32(max(_dot(trust, squares) / (outputs * total), least_scale**2))
         if done == rounds:
             break
         for row in range(terms):
             for i in range(samples):
-                weighted[i] = trust[i] * design[row, i]
+                weighted[i] = trust[i] * columns[row, i]
             for column in range(row + 1):
-                system[row, column] = system[column, row] = _dot(weighted, design[column])
+                system[row, column] = system[column, row] = _dot(weighted, columns[column])
             for output in range(outputs):
                 system[row, terms + output] = _dot(weighted, errors[output])
             system[row, row] += 1e-4 * total
@@ -51,13 +53,14 @@ def robust_fit(
             for term in range(terms):
                 fit[output, term] += system[term, terms + output]
     for i in range(samples):
-        squares[i] = np.log1p(squares[i] / np.float32(variance))
-    return float(outputs * np.log(variance) + (outputs + 1) * _dot(weights, squares) / total) / 2
+        squares[i] = log(1.0 + squares[i] / variance)
+    return float(outputs * log(variance) + (outputs + 1) * _dot(weight, squares) / total) / 2
 
 
-@kernel
+@inlined
 def _measure(design: Field, values: Field, fit: Array, errors: Field, squares: Field) -> None:
-    squares[:] = 0
+    for i in range(len(squares)):
+        squares[i] = 0
     for output in range(len(values)):
         error = errors[output]
         for i in range(len(error)):
@@ -70,15 +73,15 @@ def _measure(design: Field, values: Field, fit: Array, errors: Field, squares: F
             squares[i] += error[i] * error[i]
 
 
-@kernel
+@helper
 def _dot(a: Field, b: Field) -> float:
-    total = np.float32(0)
+    total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]
-    return float(total)
+    return total
 
 
-@kernel
+@inlined
 def _eliminate(system: Array) -> None:
     """Solve a positive definite system in place; numba's own solver would bring in SciPy."""
     for pivot in range(len(system)):

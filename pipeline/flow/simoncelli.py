@@ -4,22 +4,34 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Field, Picture
-from kinefuse.pipeline.compiled import WORTH_SHARING, kernel, parallel_kernel, prange
-from kinefuse.pipeline.filters import blurred, pixel_grid, quantile, sampled
+from kinefuse.pipeline.kernels.compiled import (
+    BATCHES,
+    WORTH_SHARING,
+    inlined,
+    kernel,
+    parallel_kernel,
+    prange,
+    share_of,
+)
+from kinefuse.pipeline.kernels.filters import BOX_7, blurred
+from kinefuse.pipeline.kernels.formulas import formula
+from kinefuse.pipeline.kernels.sampling import fetched, in_view, origins_of, quantile
 
-WINDOW = 7  # pixels, as in the paper
+WINDOW = BOX_7  # as in the paper
 COARSEST_SIDE = 12  # pixels; the pyramid grows with the frame, since motion does
 COARSE_ITERATIONS, FINE_ITERATIONS = 3, 1  # the finest level starts close, and costs the most
 GRADIENT_NOISE = 0.01  # s1, in square pixels: the error of a constraint that grows with contrast
 SENSOR_NOISE = 4.0  # s2, in square grey levels
 PRIOR_PRECISION = 0.5  # per square pixel; holds flat ground to what the coarser level found
 CLEARLY_BETTER = 1.6  # any flow can seem 1.3 times better than none, as interpolation smooths the noise
-_BATCHES = 4
 
 
 def pyramid(grey: Picture) -> list[Field]:
-    """Ever smaller float32 copies of a grey picture, the finest first."""
-    levels: list[Field] = [grey.astype(np.float32)]
+    """Ever smaller float32 copies of a grey picture, the finest first. A tiny picture is padded."""
+    below, beside = (max(len(WINDOW) - side, 0) for side in grey.shape)
+    levels: list[Field] = [
+        cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE).astype(np.float32)
+    ]
     while min(levels[-1].shape) >= 2 * COARSEST_SIDE:
         levels.append(cv2.pyrDown(levels[-1]))
     return levels
@@ -41,15 +53,29 @@ def simoncelli_flow(current: list[Field], previous: list[Field]) -> Field:
 
 def _without_halos(now: Field, before: Field, flow: Field) -> Field:
     """Windows spread a mover's flow over flat ground. Put the commonest flow back where it fits as well."""
-    u, v = (quantile(plane) for plane in sampled(flow, max(min(now.shape) // 40, 1), 0))
-    x, y = pixel_grid(*now.shape) - flow
+    step = max(min(now.shape) // 40, 1)
+    u, v = (quantile(plane[::step, ::step].copy(), 0.5) for plane in flow)
     shifted = cv2.warpAffine(
         before, np.array([[1, 0, u], [0, 1, v]]), now.shape[::-1], borderMode=cv2.BORDER_REPLICATE
     )
-    warped = cv2.remap(before, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    gain = cv2.scaleAdd(cv2.absdiff(now, warped), -CLEARLY_BETTER, cv2.absdiff(now, shifted))
-    np.copyto(flow, np.array([[[u]], [[v]]], np.float32), where=blurred(gain, WINDOW) <= 0)
+    _reset_where_no_better(now, shifted, fetched(before, *origins_of(flow[0], flow[1], 0)), flow, u, v)
     return flow
+
+
+@kernel
+def _reset_where_no_better(
+    now: Field, shifted: Field, warped: Field, flow: Field, u: float, v: float
+) -> None:
+    advantage = blurred(_advantage(now, shifted, warped), WINDOW)
+    for plane, common in ((flow[0], np.float32(u)), (flow[1], np.float32(v))):
+        for i in range(plane.size):
+            own = plane.flat[i]
+            plane.flat[i] = own if advantage.flat[i] > 0 else common
+
+
+@formula
+def _advantage(now: float, shifted: float, warped: float) -> float:
+    return abs(now - shifted) - CLEARLY_BETTER * abs(now - warped)
 
 
 def iterate(now: Field, before: Field, flow: Field) -> Field:
@@ -58,94 +84,69 @@ def iterate(now: Field, before: Field, flow: Field) -> Field:
     if now.size >= WORTH_SHARING:
         _iterate(now, before, flow, better)
     else:
-        _iterate_rows(now, before, flow, 0, len(now), better)
+        _iterate_rows(now, before, flow, (0, len(now)), better)
     return better
 
 
 @parallel_kernel
 def _iterate(now: Field, before: Field, flow: Field, better: Field) -> None:
-    height = now.shape[0]
-    for batch in prange(_BATCHES):
-        top, bottom = np.int64(batch) * height // _BATCHES, (np.int64(batch) + 1) * height // _BATCHES
-        _iterate_rows(now, before, flow, top, bottom, better)
+    for batch in prange(BATCHES):
+        _iterate_rows(now, before, flow, share_of(batch, len(now)), better)
 
 
 @kernel
-def _iterate_rows(now: Field, before: Field, flow: Field, top: int, bottom: int, better: Field) -> None:
-    """Keeps only the last WINDOW rows of constraints, so that they stay in the cache."""
-    height, width = now.shape
-    reach = WINDOW // 2
-    terms, sums = np.zeros((5, width + 2 * reach), np.float32), np.empty((5, width), np.float32)
-    recent, scratch = np.zeros((5, WINDOW, width), np.float32), np.empty((2, width), np.float32)
+def _iterate_rows(now: Field, before: Field, flow: Field, span: tuple[int, int], better: Field) -> None:
+    """Keeps only the last few rows of constraints, so that they stay in the cache."""
+    (height, width), (top, bottom), side = now.shape, span, len(WINDOW)
+    reach = side // 2
+    first, last = max(top - reach, 0), min(bottom + reach, height)
+    xs, ys = origins_of(flow[0, first:last], flow[1, first:last], first)
+    warped = fetched(before, xs, ys)
+    terms, slopes = np.zeros((5, width + 2 * reach), np.float32), np.zeros(width, np.float32)
+    recent = np.zeros((5, side, width), np.float32)
     for y in range(top - reach, bottom + reach):
-        if 0 <= y < height:
-            _constraints(now, before, flow, y, scratch, terms)
-        else:
-            terms[:] = 0
-        for term in range(5):
-            line, across = terms[term], recent[term, y % WINDOW]
+        if first <= y < last:
+            above, below, row = max(y - 1, 0), min(y + 1, height - 1), y - first
+            for x in range(width - 2):
+                slopes[x + 1] = 0.5 * (now[y, x + 2] - now[y, x])
             for x in range(width):
-                total = np.float32(0)
-                for offset in range(WINDOW):
-                    total += line[x + offset]
-                across[x] = total
+                seen = in_view(xs[row, x], ys[row, x], np.float32(height), np.float32(width), 0.0)
+                down, change = 0.5 * (now[below, x] - now[above, x]), now[y, x] - warped[row, x]
+                constraint = _constraint(slopes[x], down, change, flow[0, y, x], flow[1, y, x], seen)
+                for term in range(5):
+                    terms[term, x + reach] = constraint[term]
+        else:
+            terms.fill(0)
+        for term in range(5):
+            for x in range(width):
+                total = 0.0
+                for offset in range(side):
+                    total += terms[term, x + offset]
+                recent[term, y % side, x] = total
         if y - reach >= top:
-            for term in range(5):
-                for x in range(width):
-                    total = np.float32(0)
-                    for offset in range(WINDOW):
-                        total += recent[term, offset, x]
-                    sums[term, x] = total
-            _solve(sums, better[0, y - reach], better[1, y - reach])
+            _solve(recent, better[0, y - reach], better[1, y - reach])
 
 
-@kernel
-def _constraints(now: Field, before: Field, flow: Field, y: int, scratch: Field, terms: Field) -> None:
-    """Each pixel's share of the normal equations, for the whole flow rather than a correction."""
-    height, width = now.shape
-    half, zero, prior = np.float32(0.5), np.float32(0), np.float32(PRIOR_PRECISION / WINDOW**2)
-    row, above, below = now[y], now[max(y - 1, 0)], now[min(y + 1, height - 1)]
-    u, v, slope, change = flow[0, y], flow[1, y], scratch[0], scratch[1]
-    last_x, last_y = np.float32(width - 1), np.float32(height - 1)
-    for x in range(width):
-        from_x, from_y = (
-            min(max(np.float32(x) - u[x], zero), last_x),
-            min(max(np.float32(y) - v[x], zero), last_y),
-        )
-        left, up = np.uint32(from_x), np.uint32(from_y)
-        right, down = (
-            np.uint32(min(from_x + np.float32(1), last_x)),
-            np.uint32(min(from_y + np.float32(1), last_y)),
-        )
-        a, b = from_x - np.float32(left), from_y - np.float32(up)
-        upper = before[up, left] + a * (before[up, right] - before[up, left])
-        lower = before[down, left] + a * (before[down, right] - before[down, left])
-        change[x] = row[x] - upper - b * (lower - upper)
-    slope[0] = slope[width - 1] = 0
-    for x in range(width - 2):
-        slope[x + 1] = half * (row[x + 2] - row[x])
-    reach = WINDOW // 2
-    xx, xy, yy, xt, yt = (
-        terms[0, reach:],
-        terms[1, reach:],
-        terms[2, reach:],
-        terms[3, reach:],
-        terms[4, reach:],
-    )
-    for x in range(width):
-        gx, gy = slope[x], half * (below[x] - above[x])
-        from_x, from_y = np.float32(x) - u[x], np.float32(y) - v[x]
-        seen = (from_x >= 0) & (from_x <= last_x) & (from_y >= 0) & (from_y <= last_y)
-        weight = np.float32(seen) / (
-            np.float32(GRADIENT_NOISE) * (gx * gx + gy * gy) + np.float32(SENSOR_NOISE)
-        )
-        along = weight * (gx * u[x] + gy * v[x] - change[x])
-        xx[x], xy[x], yy[x] = weight * gx * gx + prior, weight * gx * gy, weight * gy * gy + prior
-        xt[x], yt[x] = gx * along + prior * u[x], gy * along + prior * v[x]
+@formula
+def _constraint(
+    across: float, down: float, change: float, u: float, v: float, seen: float
+) -> tuple[float, float, float, float, float]:
+    """A pixel's share of the normal equations, for the whole flow rather than a correction."""
+    weight = seen / (GRADIENT_NOISE * (across * across + down * down) + SENSOR_NOISE)
+    along, prior = weight * (across * u + down * v - change), PRIOR_PRECISION / np.float32(len(WINDOW)) ** 2
+    xx, xy, yy = weight * across * across, weight * across * down, weight * down * down
+    return xx + prior, xy, yy + prior, across * along + prior * u, down * along + prior * v
 
 
-@kernel
-def _solve(sums: Field, u: Field, v: Field) -> None:
+@inlined
+def _solve(rows: Field, u: Field, v: Field) -> None:
+    sums = np.empty((5, len(u)), np.float32)
+    for term in range(5):
+        for x in range(len(u)):
+            total = 0.0
+            for row in range(len(WINDOW)):
+                total += rows[term, row, x]
+            sums[term, x] = total
     for x in range(len(u)):
         xx, xy, yy, xt, yt = sums[0, x], sums[1, x], sums[2, x], sums[3, x], sums[4, x]
         determinant = xx * yy - xy * xy

@@ -3,52 +3,72 @@
 import numpy as np
 
 from kinefuse.pipeline.arrays import Field, Labels
-from kinefuse.pipeline.compiled import kernel
+from kinefuse.pipeline.kernels.compiled import helper, inlined, kernel
 
 
-@kernel
-def enlarged(labels: Labels, confidence: Field, factor: int, height: int, width: int) -> Labels:
-    """The four labels around a pixel vote, by nearness and confidence, on whether it moves.
+def enlarged(labels: Labels, odds: Field, factor: int, height: int, width: int) -> Labels:
+    """The four labels around a pixel vote, by nearness and the strength of their `odds`, on whether it moves.
 
     If it does, it takes the label of the nearest mover, so that no seam opens between two.
     """
-    if factor == 1:
-        return labels[:height, :width].copy()
-    large = np.zeros((height, width), np.uint8)
-    last_y, last_x = labels.shape[0] - 1, labels.shape[1] - 1
-    half, scale = factor // 2, np.float32(1 / factor)
-    phase = np.float32((half + 0.5) / factor - 0.5)
-    for y in range(-1, (height - half - 1) // factor + 1):
-        up, down = min(max(y, 0), last_y), min(y + 1, last_y)
-        for x in range(-1, (width - half - 1) // factor + 1):
-            left, right = np.uint64(min(max(x, 0), last_x)), np.uint64(min(x + 1, last_x))
-            a, b, c, d = labels[up, left], labels[up, right], labels[down, left], labels[down, right]
-            if not (a | b | c | d):
-                continue
-            top, first = y * factor + half, x * factor + half
-            rows, columns = (
-                range(max(top, 0), min(top + factor, height)),
-                range(max(first, 0), min(first + factor, width)),
-            )
-            if a == b == c == d:
-                for row in rows:
-                    for column in columns:
-                        large[np.uint64(row), np.uint64(column)] = a
-                continue
-            vote_a, vote_b = _vote(a, confidence[up, left]), _vote(b, confidence[up, right])
-            vote_c, vote_d = _vote(c, confidence[down, left]), _vote(d, confidence[down, right])
-            for row in rows:
-                v = np.float32(row - top) * scale + phase
-                at_left, at_right = vote_a + v * (vote_c - vote_a), vote_b + v * (vote_d - vote_b)
-                on_left, on_right = (a or c, b or d) if v < 0.5 else (c or a, d or b)
-                on_left, on_right = on_left or on_right, on_right or on_left
-                for column in columns:
-                    u = np.float32(column - first) * scale + phase
-                    moves = at_left + u * (at_right - at_left) > 0
-                    large[row, np.uint64(column)] = (on_left if u < 0.5 else on_right) if moves else 0
-    return large
+    return labels[:height, :width].copy() if factor == 1 else _enlarged(labels, odds, factor, height, width)
 
 
 @kernel
-def _vote(label: np.uint8, confidence: np.float32) -> np.float32:
-    return confidence if label else -confidence
+def _enlarged(labels: Labels, odds: Field, factor: int, height: int, width: int) -> Labels:
+    large, line = np.empty((height, width), np.uint8), np.empty(width + 3 * factor, np.uint8)
+    (last_y, last_x), half = (labels.shape[0] - 1, labels.shape[1] - 1), factor // 2
+    cells = (width - half - 1) // factor + 2  # each lies between four labels
+    edges, occupied = np.empty(cells, np.int64), np.ones(cells + last_x, np.uint8)
+    for y in range(-1, (height - half - 1) // factor + 1):
+        up, down, top, count = min(max(y, 0), last_y), min(y + 1, last_y), y * factor + half, 0
+        for x in range(last_x):
+            occupied[x + 1] = labels[up, x] | labels[up, x + 1] | labels[down, x] | labels[down, x + 1]
+        line.fill(0)
+        for cell in range(cells):
+            if occupied[cell]:
+                left, right = min(max(cell - 1, 0), last_x), min(cell, last_x)
+                label = labels[up, left]
+                if label == labels[up, right] == labels[down, left] == labels[down, right]:
+                    for x in range(cell * factor, (cell + 1) * factor):
+                        line.flat[x] = label
+                else:
+                    edges[count], count = cell, count + 1
+        for row in range(max(top, 0), min(top + factor, height)):
+            for x in range(width):
+                large[row, x] = line.flat[x + factor - half]
+        for edge in range(count):
+            left, right = min(max(edges[edge] - 1, 0), last_x), min(edges[edge], last_x)
+            corners = labels[up, left], labels[up, right], labels[down, left], labels[down, right]
+            strengths = odds[up, left], odds[up, right], odds[down, left], odds[down, right]
+            _vote_in_cell(corners, strengths, top, (edges[edge] - 1) * factor + half, factor, large)
+    return large
+
+
+@inlined
+def _vote_in_cell(
+    corners: tuple[int, ...], odds: tuple[float, ...], top: int, left: int, factor: int, large: Labels
+) -> None:
+    a, b, c, d = corners
+    vote_a, vote_b, vote_c, vote_d = (
+        _vote(a, odds[0]),
+        _vote(b, odds[1]),
+        _vote(c, odds[2]),
+        _vote(d, odds[3]),
+    )
+    scale = np.float32(1 / factor)
+    phase = (np.float32(factor // 2) + 0.5) * scale - 0.5
+    for row in range(max(top, 0), min(top + factor, large.shape[0])):
+        v = np.float32(row - top) * scale + phase
+        at_left, at_right = vote_a + v * (vote_c - vote_a), vote_b + v * (vote_d - vote_b)
+        on_left, on_right = (a or c, b or d) if v < 0.5 else (c or a, d or b)
+        on_left, on_right = on_left or on_right, on_right or on_left
+        for column in range(max(left, 0), min(left + factor, large.shape[1])):
+            u = np.float32(column - left) * scale + phase
+            moves = at_left + u * (at_right - at_left) > 0
+            large.flat[row * large.shape[1] + column] = (on_left if u < 0.5 else on_right) * moves
+
+
+@helper
+def _vote(label: np.uint8, odds: float) -> float:
+    return abs(odds) + 0.1 if label else -abs(odds) - 0.1

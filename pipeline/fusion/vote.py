@@ -9,12 +9,11 @@ from collections.abc import Callable
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Labels, checked_labels
-from kinefuse.pipeline.compiled import kernel, parallel_kernel, prange
+from kinefuse.pipeline.kernels.compiled import BATCHES, helper, inlined, kernel, parallel_kernel, prange
 from kinefuse.pipeline.options import check_option
 
 TILE = 32  # pixels; no smaller than the widest margin, so that a change reaches adjacent tiles only
 _LANES = 64  # loops run to a multiple of this, which spares them a scalar tail
-_BATCHES = 8  # each has its own buffers; enough to keep the threads evenly loaded
 
 
 def fuse(regions: Labels, labels: Labels, window: int = 11, sweeps: int = 5) -> Labels:
@@ -67,26 +66,28 @@ def _contested_tiles(labels: Labels, changed: Array, reach: int) -> Array:
     varies, stirred = np.empty(width, np.uint8), np.empty(columns, np.bool_)
     for row in range(rows):
         top, bottom = max(row * TILE - reach, 0), min((row + 1) * TILE + reach, height)
-        stirred[:] = False
+        stirred.fill(False)
         for near_row in range(max(row - 1, 0), min(row + 2, rows)):
             for column in range(columns):
                 if changed[near_row, column]:
-                    stirred[max(column - 1, 0) : column + 2] = True
+                    stirred[max(column - 1, 0)] = stirred[column] = stirred[min(column + 1, columns - 1)] = (
+                        True
+                    )
         lowest, highest = columns, -1
         for column in range(columns):
             if stirred[column]:
                 lowest, highest = min(lowest, column), column
         begin, end = max(lowest * TILE - reach, 0), min((highest + 1) * TILE + reach, width)
         first = labels[top]
-        varies[:] = 0
+        varies.fill(0)
         for y in range(top + 1, bottom if highest >= 0 else 0):
             for x in range(np.uint64(begin), np.uint64(end)):
                 varies[x] |= labels[y, x] ^ first[x]
         for column in range(lowest, highest + 1):
-            left, mixed = max(column * TILE - reach, 0), 0
-            for x in range(np.uint64(left), np.uint64(min((column + 1) * TILE + reach, width))):
-                mixed |= varies[x] | (first[x] ^ first[left])
-            if stirred[column] and mixed:
+            left, mixed = max(column * TILE - reach, 0), np.uint8(0)
+            for x in range(left, min((column + 1) * TILE + reach, width) if stirred[column] else 0):
+                mixed = np.uint8(mixed | varies.flat[x] | (first.flat[x] ^ first.flat[left]))
+            if mixed:
                 tiles[count, 0], tiles[count, 1] = row, column
                 count += 1
     return tiles[:count]
@@ -97,7 +98,7 @@ def _sweep(
     regions: Labels, labels: Labels, tiles: Array, window: int, counter: Array, changed: Array
 ) -> None:
     voted = np.empty((len(tiles), TILE * (TILE + window - 1) + _LANES), np.uint8)
-    for batch in prange(_BATCHES):
+    for batch in prange(BATCHES):
         _vote(regions, labels, tiles, int(np.int64(batch)), window, counter, voted)
     _write_back(voted, tiles, TILE + window - 1, labels, changed)
 
@@ -109,64 +110,84 @@ def _vote(
     """Fill `voted` for this batch's tiles, in rows as long as a tile with its margins."""
     reach, side = window // 2, TILE + window - 1
     whole, centre = _rounded(side * side), _rounded(TILE * side)
-    size = whole + window + 2 * _LANES
-    pairs, inside = np.zeros(size, np.uint16), np.zeros(size, np.uint8)
-    work = np.zeros((5, size), counter.dtype)
-    members, across, votes, spare, most = work[0], work[1], work[2], work[3], work[4]
-    own_pairs = pairs[reach * side + reach :]
-    for tile in range(batch, len(tiles), _BATCHES):
-        _gather(
-            regions, labels, tiles[tile, 0] * TILE - reach, tiles[tile, 1] * TILE - reach, side, pairs, inside
-        )
+    size, middle = whole + window + 2 * _LANES, reach * side + reach
+    copies, counts = np.zeros((4, size), np.uint8), np.zeros((5, size), counter.dtype)
+    near_regions, near_labels, inside, alike = copies[0], copies[1], copies[2], copies[3]
+    members, across, votes, spare, most = counts[0], counts[1], counts[2], counts[3], counts[4]
+    own_labels, own_alike = near_labels[middle:], alike[middle:]
+    for tile in range(batch, len(tiles), BATCHES):
+        _gather(regions, labels, tiles[tile, 0] * TILE - reach, tiles[tile, 1] * TILE - reach, side, copies)
         winners = voted[tile]
-        most[:] = 0
-        pair = _next_pair(pairs, whole, -1)
-        while pair <= 0xFFFF:  # labels come in rising order, so the lowest keeps a tie
-            code, label, region = np.uint16(pair), np.uint8(pair >> 8), np.uint8(pair & 0xFF)
-            for i in range(whole):
-                members[i] = (pairs[i] == code) & (inside[i] != 0)
-            _window_sums(members, across, spare, whole, 1, window)
-            _window_sums(across, votes, spare, centre, side, window)
-            for i in range(centre):
-                own, count, best, winner = own_pairs[i], votes[i], most[i], winners[i]
-                wins = (np.uint8(own) == region) & ((count > best) | ((count == best) & (own == code)))
-                most[i] = count if wins else best
-                winners[i] = label if wins else winner
-            pair = _next_pair(pairs, whole, pair)
+        for i in range(centre):
+            winners[i], most[i] = own_labels[i], 0
+        region = _next_value(near_regions, inside, whole, np.int64(-1))
+        while region < 256:
+            lowest, highest = _members_of(np.uint8(region), near_regions, near_labels, inside, whole, alike)
+            label = lowest if lowest < highest else 256  # one label needs no vote
+            while label < 256:  # they come in rising order, so the lowest keeps a tie
+                candidate = np.uint8(label)
+                for i in range(whole):
+                    members[i] = np.uint8(near_labels[i] == candidate) & alike[i]
+                _window_sums(members, across, spare, whole, np.int64(1), window)
+                _window_sums(across, votes, spare, centre, side, window)
+                for i in range(centre):
+                    count, best, winner = votes[i], most[i], winners[i]
+                    wins = (own_alike[i] != 0) & (
+                        (count > best) | ((count == best) & (own_labels[i] == candidate))
+                    )
+                    most[i], winners[i] = count if wins else best, candidate if wins else winner
+                label = _next_value(near_labels, alike, whole, label) if label < highest else 256
+            region = _next_value(near_regions, inside, whole, region)
 
 
-@kernel
+@helper
 def _rounded(length: int) -> int:
     return (length + _LANES - 1) // _LANES * _LANES
 
 
-@kernel
-def _gather(
-    regions: Labels, labels: Labels, top: int, left: int, side: int, pairs: Array, inside: Array
-) -> None:
-    """Copy a square as `label << 8 | region`, and mark the part of it that lies in the frame."""
+@inlined
+def _gather(regions: Labels, labels: Labels, top: int, left: int, side: int, copies: Array) -> None:
+    """Copy a square of each field, and mark with 255 the part of it that lies in the frame."""
     height, width = labels.shape
-    first_y, first_x = max(top, 0), max(left, 0)
-    pairs[:] = labels[first_y, first_x] << 8 | regions[first_y, first_x]
-    inside[:] = 0
-    source, count = np.uint64(first_x), np.uint64(min(left + side, width) - first_x)
-    for y in range(first_y, min(top + side, height)):
-        to = np.uint64((y - top) * side + first_x - left)
-        for x in range(count):
-            pairs[to + x] = labels[y, source + x] << 8 | regions[y, source + x]
-            inside[to + x] = 1
+    first, count = max(left, 0), min(left + side, width) - max(left, 0)
+    whole = count == side and top >= 0 and top + side < height and width > _LANES
+    for i in range(side * side):
+        copies[2, i] = 255 if whole else 0
+    for y in range(max(top, 0), min(top + side, height)):
+        source, target = y * width + first, np.uint64((y - top) * side + first - left)
+        # What runs over is covered by the next row.
+        for x in range(np.uint64((side + 15) // 16 * 16 if whole else count)):
+            copies[0, target + x], copies[1, target + x] = (
+                regions.flat[source + np.int64(x)],
+                labels.flat[source + np.int64(x)],
+            )
+        for x in range(np.uint64(0 if whole else count)):
+            copies[2, target + x] = 255
 
 
-@kernel
-def _next_pair(pairs: Array, length: int, after: int) -> int:
-    """The least value above `after`; past 0xFFFF if there is none, as lower values wrap round."""
-    gap = np.uint16(0xFFFF)
+@inlined
+def _members_of(
+    region: np.uint8, regions: Array, labels: Array, inside: Array, length: int, alike: Array
+) -> tuple[int, int]:
+    """Mark a region's pixels with 255, and give the lowest and highest of their labels."""
+    lowest, highest = np.uint8(255), np.uint8(0)
     for i in range(length):
-        gap = min(gap, np.uint16(pairs[i] - after - 1))
-    return after + 1 + int(gap)
+        mark = inside[i]
+        alike[i] = mark = mark if regions[i] == region else np.uint8(0)
+        lowest, highest = min(lowest, np.uint8(labels[i] | ~mark)), max(highest, np.uint8(labels[i] & mark))
+    return np.int64(lowest), np.int64(highest)
 
 
-@kernel
+@helper
+def _next_value(values: Array, marked: Array, length: int, after: int) -> int:
+    """The least marked value above `after`. If there is none, 255 or more, as lower values wrap round."""
+    gap, start = np.uint8(255), np.uint8(after + 1)
+    for i in range(length):
+        gap = min(gap, np.uint8(np.uint8(values[i] - start) | ~marked[i]))
+    return after + 1 + np.int64(gap)
+
+
+@helper
 def _window_sums(values: Array, sums: Array, spare: Array, length: int, step: int, window: int) -> None:
     """sums[i] = values[i] + values[i + step] + ..., `window` terms, doubling the span at each pass."""
     passes = 0
@@ -187,7 +208,7 @@ def _window_sums(values: Array, sums: Array, spare: Array, length: int, step: in
         partial = longer
 
 
-@kernel
+@helper
 def _write_back(voted: Array, tiles: Array, side: int, labels: Labels, changed: Array) -> None:
     height, width = labels.shape
     for tile in range(len(tiles)):

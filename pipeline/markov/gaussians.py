@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.compiled import kernel
+from kinefuse.pipeline.kernels.compiled import kernel
 
 RESEED_ADVANTAGE = 3  # how many times more a new class must explain than the one it replaces
 _KMEANS_STARTS, _KMEANS_ROUNDS, _CANDIDATES = 3, 8, 8
@@ -45,15 +45,16 @@ class Gaussians:
     def carried_over(self, samples: Field, random: np.random.Generator) -> Self:
         """Move the least useful class to what is worst explained, if that pays. So newcomers find a class."""
         distances = squared_distances(samples, self.means)
-        least = distances.min(axis=0)
-        losses = [(np.delete(distances, k, axis=0).min(axis=0) - least).sum() for k in range(len(distances))]
+        owners, least, sites = nearest(distances), distances.min(axis=0), np.arange(samples.shape[1])
+        distances[owners, sites] = np.finfo(np.float32).max
+        losses = np.bincount(owners, distances.min(axis=0) - least, len(distances))
         chances = least.astype(float) + 1e-9
         candidates = samples[:, random.choice(len(least), _CANDIDATES, p=chances / chances.sum())].T
         gains = np.maximum(least - squared_distances(samples, candidates), 0).sum(axis=1)
-        if gains.max() <= RESEED_ADVANTAGE * min(losses):
+        if gains.max() <= RESEED_ADVANTAGE * losses.min():
             return self
         means = self.means.copy()
-        means[np.argmin(losses)] = candidates[gains.argmax()]
+        means[losses.argmin()] = candidates[gains.argmax()]
         return self.around(means, self.least_variance).refitted(
             samples, nearest(squared_distances(samples, means))
         )

@@ -3,9 +3,14 @@
 import numpy as np
 
 from kinefuse.pipeline.arrays import Field, Labels
-from kinefuse.pipeline.compiled import WORTH_SHARING, kernel, parallel_kernel, prange
-
-_BATCHES = 4
+from kinefuse.pipeline.kernels.compiled import (
+    BATCHES,
+    WORTH_SHARING,
+    kernel,
+    parallel_kernel,
+    prange,
+    share_of,
+)
 
 
 def icm(costs: Field, beta: float, sweeps: int) -> Labels:
@@ -34,8 +39,8 @@ def icm(costs: Field, beta: float, sweeps: int) -> Labels:
 def _icm(costs: Field, beta: np.float32, sweeps: int, bordered: Labels) -> None:
     height = costs.shape[1]
     for step in range(1 + 2 * sweeps):
-        for batch in prange(_BATCHES):
-            top, bottom = np.int64(batch) * height // _BATCHES, (np.int64(batch) + 1) * height // _BATCHES
+        for batch in prange(BATCHES):
+            top, bottom = share_of(batch, height)
             _update_rows(costs, beta, step, top, bottom, bordered)
 
 
@@ -45,7 +50,7 @@ def _update_rows(costs: Field, beta: np.float32, step: int, top: int, bottom: in
     classes, _, width = costs.shape
     least, best = np.empty(width, np.float32), np.empty(width, np.float32)
     columns, alike = np.empty(width + 2, np.uint8), np.empty(width, np.uint8)
-    weight = beta if step else np.float32(0)
+    weight = beta if step else 0.0
     for y in range(top, bottom):
         if step and y % 2 == step % 2:
             continue

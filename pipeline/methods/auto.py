@@ -6,13 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from kinefuse.pipeline.arrays import Labels, Picture
-from kinefuse.pipeline.filters import fetched, sampled
 from kinefuse.pipeline.flow.pair import FramePair, PairMatcher
 from kinefuse.pipeline.fusion.enlarge import enlarged
 from kinefuse.pipeline.fusion.vote import fuse_in_place
-from kinefuse.pipeline.motion.changes import ChangeDetector, kind_of_change
+from kinefuse.pipeline.methods.head_start import begin_head_start
+from kinefuse.pipeline.motion.changes import ChangeDetector
 from kinefuse.pipeline.motion.field import MotionField
+from kinefuse.pipeline.objects.blobs import Features
 from kinefuse.pipeline.objects.sighting import Change, Segmentation, Sighting, Stages
+from kinefuse.pipeline.objects.track import Track
 from kinefuse.pipeline.objects.tracker import Tracker
 from kinefuse.pipeline.options import Options
 from kinefuse.pipeline.spatial.colour import ColourClasses, all_regions, regions_on_demand
@@ -29,26 +31,28 @@ def default_window(factor: int) -> int:
 
 class AutoMethod:
     def __init__(self, options: Options, allowed: Labels | None, ids: Iterator[int]) -> None:
+        begin_head_start()
         self._options, self._allowed, self._ids = options, allowed, ids
-        self._small_allowed = np.uint8(1) if allowed is None else working_picture(allowed)[..., 0] >> 7
+        self._small_allowed = None if allowed is None else working_picture(allowed)[..., 0] >> 7
         self._previous: WorkingFrame | None = None
         self._changes = ChangeDetector()
 
-    def step(self, picture: Picture, elapsed: float) -> Segmentation:
-        small = working_picture(picture)
+    def step(self, picture: Picture, elapsed: float, kept: Picture | None = None) -> Segmentation:
+        """If the picture may be altered later, `kept` is filled with a copy, for the result to hold."""
+        small, picture = working_picture(picture, kept), picture if kept is None else kept
         if self._previous is None:
             self._start_cold(small)
             return self._fused(picture, None)
         previous = self._previous
         self._previous = frame = self._exposure.frame(small, elapsed)
         pair = self._matcher.match(frame, previous, self._field.belief, elapsed)
-        change = self._change(pair, previous)
+        change = self._changes.change(frame.coarse, previous.coarse, pair.origins, elapsed)
         if change == "cut":
             self._start_cold(small)
         elif change == "light":  # the flow is worthless, so this frame keeps the last one's movers
             self._field.relight(self._expose_afresh(small))
         else:
-            self._follow(pair, self._field.update(pair) & self._small_allowed)
+            self._follow(small, frame, pair)
         return self._fused(picture, change)
 
     def _expose_afresh(self, small: Picture) -> WorkingFrame:
@@ -58,46 +62,42 @@ class AutoMethod:
 
     def _start_cold(self, small: Picture) -> None:
         frame = self._expose_afresh(small)
-        self._matcher, self._field = PairMatcher(), MotionField(frame)
+        self._matcher, self._field = PairMatcher(frame), MotionField(frame)
         self._colours, self._tracker = ColourClasses(), Tracker(self._ids)
-        self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), np.zeros_like(frame.coarse[:2])
+        self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), (self._field.belief,) * 2
 
-    def _change(self, pair: FramePair, previous: WorkingFrame) -> Change | None:
-        expected = fetched(previous.coarse, sampled(pair.origins))
-        sudden = self._changes.is_sudden(sampled(pair.now.coarse), expected, pair.elapsed)
-        return kind_of_change(pair.now.coarse[0], previous.coarse[0]) if sudden else None
-
-    def _follow(self, pair: FramePair, movers: Labels) -> None:
-        self._flow, velocity = pair.residual, pair.residual * np.float32(2 / pair.elapsed)
-        self._rough = self._tracker.update(movers, velocity, pair.now.bins, 2 * pair.camera, pair.elapsed)
-        self._colours.learn(pair.now.bgr, movers, pair.elapsed)
+    def _follow(self, small: Picture, frame: WorkingFrame, pair: FramePair) -> None:
+        movers, elapsed = self._field.update(frame, pair), pair.clock.elapsed
+        if self._small_allowed is not None:
+            movers &= self._small_allowed
+        self._flow, features = pair.residual, Features(pair.residual, 2 / elapsed, frame.bins)
+        self._rough = self._tracker.update(movers, features, 2 * pair.camera, elapsed)
+        self._colours.learn(small, movers, elapsed)
 
     def _fused(self, picture: Picture, change: Change | None) -> Segmentation:
         factor, shape = shrink_factor(picture.shape), picture.shape[:2]
         window = default_window(factor) if self._options.window == "auto" else self._options.window
-        small, confidence, table, flow = self._rough, self._field.confidence, self._colours.table, self._flow
-        labels = enlarged(small, confidence, factor, *shape)
+        small, odds, table, flow = self._rough, self._field.odds, self._colours.table, self._flow
+        labels = enlarged(small, odds, factor, *shape)
         fuse_in_place(regions_on_demand(picture, table, window // 2), labels, window, SWEEPS)
         if self._allowed is not None:
             labels &= self._allowed
 
         def stages() -> Stages:
-            return Stages(all_regions(picture, table), flow, enlarged(small, confidence, factor, *shape))
+            return Stages(all_regions(picture, table), flow, enlarged(small, odds, factor, *shape))
 
-        sightings = self._sightings(factor, 2 * factor + SWEEPS * (window // 2), still=bool(change))
+        margin, seen = (
+            2 * factor + SWEEPS * (window // 2),
+            (t for t in self._tracker.tracks if not t.lost_for),
+        )
+        sightings = [_sighting(track, factor, margin, still=bool(change)) for track in seen]
         return Segmentation(labels, sightings, change, stages)
 
-    def _sightings(self, factor: int, margin: int, *, still: bool) -> list[Sighting]:
-        sightings = []
-        for track in self._tracker.tracks:
-            if not track.lost_for:
-                left, top, right, bottom = (int(edge) * factor for edge in track.seen_box)
-                bounds = (max(left - margin, 0), max(top - margin, 0), right + margin, bottom + margin)
-                moves = (track.velocity, *[(0, 0) if still else move for move in (track.shift, track.flow)])
-                velocity, shift, flow = ((x * factor, y * factor) for x, y in moves)
-                sightings.append(
-                    Sighting(
-                        track.id, track.label, bounds, velocity, shift, flow, factor * math.sqrt(track.area)
-                    )
-                )
-        return sightings
+
+def _sighting(track: Track, factor: int, margin: int, *, still: bool) -> Sighting:
+    """In the frame's pixels. Fusion can move an outline by the `margin`."""
+    left, top, right, bottom = [int(edge) * factor for edge in track.seen_box]
+    bounds = max(left - margin, 0), max(top - margin, 0), right + margin, bottom + margin
+    moves = (track.velocity, (0, 0), (0, 0)) if still else (track.velocity, track.shift, track.flow)
+    velocity, shift, flow = [(x * factor, y * factor) for x, y in moves]
+    return Sighting(track.id, track.label, bounds, velocity, shift, flow, factor * math.sqrt(track.area))

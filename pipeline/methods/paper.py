@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Field, Labels, Picture
-from kinefuse.pipeline.filters import pixel_grid, sampled
 from kinefuse.pipeline.flow.simoncelli import pyramid, simoncelli_flow
 from kinefuse.pipeline.fusion.vote import fuse
+from kinefuse.pipeline.kernels.sampling import origins_of
 from kinefuse.pipeline.markov.ice import MarkovSegmenter
-from kinefuse.pipeline.motion.changes import ChangeDetector, kind_of_change
+from kinefuse.pipeline.motion.changes import ChangeDetector
 from kinefuse.pipeline.motion.translations import Translations
 from kinefuse.pipeline.objects.sighting import Change, Segmentation, Sighting, Stages
 from kinefuse.pipeline.options import Options
@@ -39,18 +39,20 @@ class PaperMethod:
         self._motion = Translations(self._options.classes, self._options.beta)
         self._ids: dict[int, int] = {}
 
-    def step(self, picture: Picture, elapsed: float) -> Segmentation:
+    def step(self, picture: Picture, elapsed: float, kept: Picture | None = None) -> Segmentation:
+        if kept is not None:
+            kept[:] = picture
+        height, width = picture.shape[:2]
         current = pyramid(brightness(picture))
         previous, self._previous = self._previous, current
         flow = (
-            np.zeros((2, *picture.shape[:2]), np.float32)
-            if previous is None
-            else simoncelli_flow(current, previous)
+            simoncelli_flow(current, previous) if previous else np.zeros((2, *current[0].shape), np.float32)
         )
         change = self._change(current, previous, flow, elapsed) if previous else None
         if change:
             self.start_cold()
-        regions = self._brightness.segment(current[0][None])
+        flow = flow[:, :height, :width]
+        regions = self._brightness.segment(current[0][None, :height, :width])
         rough = self._motion.segment(flow) if previous and not change else np.zeros_like(regions)
         labels = fuse(regions, rough, self._window, self._options.sweeps)
         if self._allowed is not None:
@@ -62,11 +64,9 @@ class PaperMethod:
     def _change(
         self, current: list[Field], previous: list[Field], flow: Field, elapsed: float
     ) -> Change | None:
-        step = max(min(flow.shape[1:]) // 30, 1)
-        x, y = (sampled(pixel_grid(*flow.shape[1:]), step, 0) - sampled(flow, step, 0))[:, None, :30000]
-        expected = cv2.remap(previous[0], x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        sudden = self._changes.is_sudden(sampled(current[0], step, 0)[None, :30000], expected, elapsed)
-        return kind_of_change(current[-1], previous[-1]) if sudden else None
+        level = max(len(current) - 3, 0)  # 50 to 100 pixels high
+        u, v = flow[:, :: 2**level, :: 2**level] / 2**level
+        return self._changes.change((current[level],), (previous[level],), origins_of(u, v, 0), elapsed)
 
     def _sightings(self, labels: Labels, elapsed: float) -> list[Sighting]:
         """Here an object is a motion class, for as long as it has pixels."""

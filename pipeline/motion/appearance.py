@@ -1,42 +1,88 @@
 """Cues from colour: what stands out from the scene."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from kinefuse.pipeline.arrays import Array, Cues, Field
-from kinefuse.pipeline.filters import RunningMean, blurred, excess, peak_nearby, quantile, sampled
-from kinefuse.pipeline.flow.pair import FramePair, History
-from kinefuse.pipeline.motion.paths import barriers
-from kinefuse.pipeline.spatial.working import BINS
+from kinefuse.pipeline.arrays import Array, Field
+from kinefuse.pipeline.flow.pair import FramePair, followed
+from kinefuse.pipeline.kernels.compiled import inlined, kernel
+from kinefuse.pipeline.kernels.filters import BOX_5, blurred, peak_nearby
+from kinefuse.pipeline.kernels.formulas import formula
+from kinefuse.pipeline.kernels.maths import blended, excess, log
+from kinefuse.pipeline.kernels.sampling import quantile, sampled
+from kinefuse.pipeline.running import new_share
+from kinefuse.pipeline.spatial.barriers import barriers
+from kinefuse.pipeline.spatial.edges import colour_distance
+from kinefuse.pipeline.spatial.working import BINS, WorkingFrame
 
 SCENE_MEMORY, MEMORY = 1.0, 0.4  # seconds, for the scene's colours and for each thing's looks
 COMMON = 0.03  # the share of the scene from which a colour is not rare
 RIVALS_WITHIN = 40  # coarse pixels
-SOFTENING = np.array([0.25, 0.5, 0.25], np.float32)
+
+
+class AppearanceCues(NamedTuple):
+    rarity: Field
+    prominence: Field
+    enclosure: Field
+    sharpness: Field
 
 
 class Appearance:
-    def __init__(self) -> None:
-        self._scene_colours, self._scene_mean = np.zeros(BINS, np.float32), RunningMean(SCENE_MEMORY)
-        self._history = History(MEMORY)
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._scene_colours = np.zeros(BINS, np.float32)
+        self._last = AppearanceCues(*np.zeros((4, *shape), np.float32))
 
-    def rarity(self, pair: FramePair) -> Field:
-        """How seldom the scene has each pixel's colour, as a logarithm that is 0 for a common one."""
-        bins = pair.now.bins[::2, ::2].astype(np.intp)
-        seen = np.bincount(bins.ravel(), 1 - pair.was_mover.ravel(), BINS).astype(np.float32)
-        self._scene_colours = self._scene_mean.blend(self._scene_colours, seen, pair.elapsed)
-        shares = np.convolve(self._scene_colours, SOFTENING, "same") / (self._scene_colours.sum() + 1)
-        rarities: Field = np.log(np.float32(COMMON) / (shares + np.float32(1e-3)))
-        return rarities.take(bins)
+    def cues(self, frame: WorkingFrame, pair: FramePair, outskirts: Array) -> tuple[AppearanceCues, Field]:
+        """Also gives the rarity in this frame alone."""
+        self._last, rarity = _cues(frame, pair, outskirts, self._scene_colours, self._last)
+        return self._last, rarity
 
-    def cues(self, pair: FramePair, rarity: Field, outskirts: Array) -> Cues:
-        # The change of colour that any path from the edge of the frame must cross. Sky and ground need none.
-        luma, red, blue = barriers(pair.now.coarse_bytes, outskirts).astype(np.float32)
-        enclosed = luma + 2 * (red + blue)
-        prominence = (enclosed / (peak_nearby(enclosed, RIVALS_WITHIN) + 20)).clip(0, 1)
-        past = self._history.extended(pair, np.array([rarity, prominence]))
-        return {
-            "rarity": past[0],
-            "prominence": past[1],
-            "enclosure": excess(enclosed / (3 + quantile(sampled(enclosed), 0.7))),
-            "sharpness": excess(blurred(pair.texture, 5) / (1 + quantile(sampled(pair.texture)))),
-        }
+
+@kernel
+def _cues(
+    frame: WorkingFrame, pair: FramePair, outskirts: Array, scene_colours: Field, last: AppearanceCues
+) -> tuple[AppearanceCues, Field]:
+    _count_scene(frame.bins, pair.was_mover, np.float32(new_share(pair.clock, SCENE_MEMORY)), scene_colours)
+    rarity = _rarity(frame.bins, scene_colours)
+    # The change of colour that any path from the edge of the frame must cross. Sky and ground need none.
+    luma, red, blue = barriers(frame.coarse, 1.0, (0.0, 128.0, 128.0), outskirts)
+    enclosed = colour_distance(luma, red, blue)
+    prominence = _prominence(enclosed, peak_nearby(enclosed, RIVALS_WITHIN))
+    cues = AppearanceCues(
+        rarity=followed(last.rarity, rarity, pair.origins, pair.clock, MEMORY),
+        prominence=followed(last.prominence, prominence, pair.origins, pair.clock, MEMORY),
+        enclosure=excess(enclosed, 3.0 + quantile(sampled(enclosed), 0.7)),
+        sharpness=excess(blurred(pair.texture, BOX_5), 1.0 + quantile(sampled(pair.texture), 0.5)),
+    )
+    return cues, rarity
+
+
+@inlined
+def _count_scene(bins: Array, was_mover: Field, share: float, counts: Field) -> None:
+    for colour in range(BINS):
+        counts[colour] = blended(counts[colour], 0.0, share)
+    for y in range(was_mover.shape[0]):
+        for x in range(was_mover.shape[1]):
+            counts[bins[2 * y, 2 * x]] += share * (1.0 - was_mover[y, x])
+
+
+@inlined
+def _rarity(bins: Array, counts: Field) -> Field:
+    """How seldom the scene has each pixel's colour, as a logarithm that is 0 for a common one."""
+    total, rarities = 1.0, np.empty(BINS, np.float32)
+    for colour in range(BINS):
+        total += counts[colour]
+    for colour in range(BINS):
+        darker, lighter = counts[max(colour - 1, 0)], counts[min(colour + 1, BINS - 1)]
+        rarities[colour] = log(COMMON / ((0.5 * counts[colour] + 0.25 * (darker + lighter)) / total + 1e-3))
+    rarity = np.empty((bins.shape[0] // 2, bins.shape[1] // 2), np.float32)
+    for y in range(rarity.shape[0]):
+        for x in range(rarity.shape[1]):
+            rarity[y, x] = rarities[bins[2 * y, 2 * x]]
+    return rarity
+
+
+@formula
+def _prominence(enclosed: float, peak: float) -> float:
+    return min(enclosed / (peak + 20), 1)

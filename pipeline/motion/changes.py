@@ -1,11 +1,16 @@
 """Tells a cut or a switch of light from motion."""
 
-import cv2
+import math
+
 import numpy as np
 
 from kinefuse.pipeline.arrays import Field
-from kinefuse.pipeline.filters import RunningMean, quantile
+from kinefuse.pipeline.kernels.compiled import helper, kernel
+from kinefuse.pipeline.kernels.formulas import formula
+from kinefuse.pipeline.kernels.maths import times
+from kinefuse.pipeline.kernels.sampling import fetched, mean, quantile, sampled
 from kinefuse.pipeline.objects.sighting import Change
+from kinefuse.pipeline.running import Clock, new_share
 
 USUAL_MEMORY = 1.0  # seconds
 SUDDEN = 2.5  # times the usual difference between frames
@@ -15,21 +20,46 @@ SAME_SCENE = 0.6  # the correlation of fine detail above which only the light ha
 
 class ChangeDetector:
     def __init__(self) -> None:
-        self._usual: float | None = None
-        self._mean = RunningMean(USUAL_MEMORY)
+        self._usual, self._frames = 0.0, 0
 
-    def is_sudden(self, now: Field, expected: Field, elapsed: float) -> bool:
-        """Whether most (channels, N) samples are not what the flow led us to expect."""
-        difference = quantile(abs(now - expected).sum(axis=0))
-        spread = min(float(cv2.meanStdDev(samples[0])[1][0, 0]) for samples in (now, expected))
+    def change(
+        self, now: tuple[Field, ...], before: tuple[Field, ...], origins: tuple[Field, Field], elapsed: float
+    ) -> Change | None:
+        """There is one if most of the small planes, luma first, are not what the flow led us to expect."""
+        difference, spread = _unexpected(now, before, origins)
         # With no history, allow for footage as restless as the picture is varied.
-        usual = spread / 8 if self._usual is None else self._usual
-        sudden = difference > SUDDEN * usual + LEAST_CHANGE * spread + 1
-        self._usual = usual + self._mean.share(elapsed) * (min(difference, 2 * usual + 1) - usual)
-        return sudden
+        usual = self._usual if self._frames else spread / 8
+        self._frames += 1
+        share = new_share(Clock(elapsed, self._frames), USUAL_MEMORY)
+        self._usual = usual + share * (min(difference, 2 * usual + 1) - usual)
+        return _kind(now[0], before[0]) if difference > SUDDEN * usual + LEAST_CHANGE * spread + 1 else None
 
 
-def kind_of_change(now: Field, before: Field) -> Change:
-    """From two small luma planes: a change of light leaves the edges where they were."""
+@kernel
+def _unexpected(
+    now: tuple[Field, ...], before: tuple[Field, ...], origins: tuple[Field, Field]
+) -> tuple[float, float]:
+    """The median difference, and the lesser standard deviation of the two lumas."""
+    xs, ys = sampled(origins[0]), sampled(origins[1])
+    differences, spread = np.zeros_like(xs), 0.0
+    for channel in range(len(now)):
+        seen, expected = sampled(now[channel]), fetched(before[channel], xs, ys)
+        differences = _further_apart(differences, seen, expected)
+        spread = spread if channel else min(_deviation(seen), _deviation(expected))
+    return quantile(differences, 0.5), spread
+
+
+@formula
+def _further_apart(so_far: float, a: float, b: float) -> float:
+    return so_far + abs(a - b)
+
+
+@helper
+def _deviation(samples: Field) -> float:
+    return math.sqrt(max(mean(times(samples, samples)) - mean(samples) ** 2, 0.0))
+
+
+def _kind(now: Field, before: Field) -> Change:
+    """A change of light leaves the edges where they were."""
     a, b = (np.diff(plane, axis=1).ravel() for plane in (now, before))
     return "light" if (a * b).sum() > SAME_SCENE * np.sqrt((a * a).sum() * (b * b).sum()) else "cut"

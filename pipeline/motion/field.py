@@ -1,60 +1,103 @@
 """The default method's motion field: cues to log-odds, log-odds to a Markov field of movers."""
 
-import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Cues, Field, Labels
-from kinefuse.pipeline.filters import blurred, doubled, halved, probability
+from kinefuse.pipeline.arrays import Array, Field, Labels
+from kinefuse.pipeline.background.comparison import BackgroundCues
 from kinefuse.pipeline.flow.pair import FramePair
-from kinefuse.pipeline.markov.icm import icm
-from kinefuse.pipeline.motion.appearance import Appearance
+from kinefuse.pipeline.kernels.compiled import helper, kernel
+from kinefuse.pipeline.kernels.filters import BOX_3, blurred, doubled, halved
+from kinefuse.pipeline.kernels.formulas import formula
+from kinefuse.pipeline.kernels.maths import probability
+from kinefuse.pipeline.motion.appearance import Appearance, AppearanceCues
 from kinefuse.pipeline.motion.background import Background
-from kinefuse.pipeline.motion.context import Context
-from kinefuse.pipeline.motion.movement import Movement
-from kinefuse.pipeline.motion.paths import Edges
+from kinefuse.pipeline.motion.context import ContextCues, context_of
+from kinefuse.pipeline.motion.likeness import no_counts
+from kinefuse.pipeline.motion.movement import Movement, MovementCues
 from kinefuse.pipeline.motion.regime import Regime
 from kinefuse.pipeline.motion.weights import CONTEXT, EVIDENCE, Weights
+from kinefuse.pipeline.spatial.barriers import outskirts_of
+from kinefuse.pipeline.spatial.edges import edges_of
 from kinefuse.pipeline.spatial.working import WorkingFrame
 
 BETA = 0.3  # log-odds for each neighbour that agrees
+CUE_NAMES = (*BackgroundCues._fields, *MovementCues._fields, *AppearanceCues._fields), ContextCues._fields
 
 
 class MotionField:
     def __init__(self, first: WorkingFrame, weights: tuple[Weights, Weights] = (EVIDENCE, CONTEXT)) -> None:
-        self._weights = weights
-        self._background, self._movement, self._appearance = Background(first), Movement(), Appearance()
-        self._context, self._regime = Context(first.luma.shape), Regime()
-        self.belief = np.zeros_like(first.coarse[0])  # the chance of a mover
-        self.confidence = np.ones_like(first.luma)  # in each label
-        self._border = np.pad(self.belief[1:-1, 1:-1] > 0, 1, constant_values=True)
+        self._tables = [
+            np.array([table[name] for name in ("prior", *names)])
+            for table, names in zip(weights, CUE_NAMES, strict=True)
+        ]
+        self._background, self._regime = Background(first), Regime()
+        self._movement, self._appearance = Movement(first.soft.shape), Appearance(first.soft.shape)
+        self._colour_counts = no_counts(first.luma.shape)
+        self.belief = np.zeros_like(first.soft)  # the chance of a mover, on the coarse grid
+        self.odds = np.zeros_like(first.luma)  # and its log-odds, on the fine one
 
-    def update(self, pair: FramePair) -> Labels:
+    def update(self, frame: WorkingFrame, pair: FramePair) -> Labels:
         """1 where something moves, on the fine grid."""
-        edges, outskirts = Edges(pair.now.coarse), self._border & (pair.was_mover < 0.5)
-        outskirts[0, 0] = True  # paths from the scene's part of the border need somewhere to start
-        rarity = self._appearance.rarity(pair)
-        evidence = (
-            self._background.cues(pair, edges)
-            | self._movement.cues(pair, edges, outskirts, (rarity + 1).clip(0, 9))
-            | self._appearance.cues(pair, rarity, outskirts)
+        edges, outskirts = edges_of(*frame.coarse), outskirts_of(pair.was_mover)
+        background = self._background.cues(frame, pair, edges)
+        appearance, rarity = self._appearance.cues(frame, pair, outskirts)
+        cues = (*background, *self._movement.cues(pair, edges, outskirts, rarity), *appearance)
+        self.shares = self._regime.shares(pair, self._background.comparison.misfit)
+
+        evidence = weighed(cues, self._tables[0] @ self.shares, self.belief.shape)
+        context = context_of(
+            evidence, background.shade, pair.was_mover, frame.bins, edges, pair.clock, self._colour_counts
         )
-        self.shares = self._regime.shares(pair, self._background.misfit)
-        context = self._context.cues(pair, edges, self._weighed(evidence, self._weights[0]))
-        context["shade nearby"] = blurred(evidence["shade"], 7)  # or colour would grow a shadow back
-        odds = blurred(self._weighed(context, self._weights[1]), 3)
-        movers = icm(np.array([odds, np.zeros_like(odds)]), BETA, 1)
-        self._background.learn(pair, movers)
-        self.cues = evidence, context
-        self.belief, self.confidence = probability(1.5 * halved(odds)), abs(odds) + np.float32(0.1)
+        self.cues = cues, tuple(context)
+        odds = weighed(self.cues[1], self._tables[1] @ self.shares, self.belief.shape)
+        movers, cover, self.odds, self.belief = decided(odds)
+        self._background.learn(frame, pair, cover)
         return movers
 
     def relight(self, frame: WorkingFrame) -> None:
         self._background.relight(frame, self.belief)
 
-    def _weighed(self, cues: Cues, table: Weights) -> Field:
-        weights = dict(zip(table, (np.array(list(table.values())) @ self.shares).tolist(), strict=True))
-        total = np.full_like(self.belief, weights.pop("prior"))
-        for name in sorted(weights, key=lambda name: cues[name].size):
-            total = total if total.size == cues[name].size else doubled(total)
-            cv2.scaleAdd(cues[name], weights[name], total, total)
-        return total if total.size == self.confidence.size else doubled(total)
+
+@kernel
+def weighed(cues: tuple[Field, ...], weights: Array, coarse: tuple[int, ...]) -> Field:
+    """The sum of cues from both grids, on the fine one. The first weight is the prior."""
+    total = np.full(coarse, np.float32(weights[0]))
+    _add_those_that_fit(cues, weights, total)
+    total = doubled(total)
+    _add_those_that_fit(cues, weights, total)
+    return total
+
+
+@helper
+def _add_those_that_fit(cues: tuple[Field, ...], weights: Array, total: Field) -> None:
+    for k in range(len(cues)):
+        cue, weight = cues[k], np.float32(weights[k + 1])
+        for i in range(total.size if cue.size == total.size else 0):
+            total.flat[i] += weight * cue.flat[i]
+
+
+@kernel
+def decided(rough_odds: Field) -> tuple[Labels, Field, Field, Field]:
+    """The fine labels, how much of each coarse pixel they cover, the fine odds, and the coarse belief."""
+    odds = blurred(rough_odds, BOX_3)
+    movers, labels = _with_prior(odds, blurred(_likelier(odds), BOX_3)), np.empty(odds.shape, np.uint8)
+    for i in range(labels.size):
+        labels.flat[i] = np.int32(movers.flat[i])
+    return labels, halved(movers), odds, _belief(halved(odds))
+
+
+@formula
+def _belief(odds: float) -> float:
+    return probability(1.5 * odds)
+
+
+@formula
+def _likelier(odds: float) -> float:
+    return 1 if odds > 0 else 0
+
+
+@formula
+def _with_prior(odds: float, movers_around: float) -> float:
+    """A sweep of ICM under a Potts prior, at every pixel at once, given the 3x3 mean of the labels."""
+    agreeing = 9 * movers_around - _likelier(odds)
+    return _likelier(odds + BETA * (2 * agreeing - 8))

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from kinefuse.pipeline.arrays import Array
-from kinefuse.pipeline.filters import RunningMean, length
-from kinefuse.pipeline.flow.camera import TERMS, product, sampled_basis
+from kinefuse.pipeline.arrays import Array, Field
+from kinefuse.pipeline.flow.camera import TERMS, at_samples
 from kinefuse.pipeline.flow.pair import FramePair
+from kinefuse.pipeline.kernels.compiled import kernel
+from kinefuse.pipeline.kernels.maths import length
+from kinefuse.pipeline.kernels.sampling import mean
+from kinefuse.pipeline.running import new_share
 
 MEMORY = 0.8  # seconds; shake reverses within it, and so does not count as travel
 TRAVELLING = 4.4  # coarse pixels a second, from which parallax smears the background model
@@ -16,19 +19,25 @@ CHURNING = 0.5  # coarse pixels between the scene and its model, from which the 
 class Regime:
     def __init__(self) -> None:
         self._camera, self._misfit, self._age = np.zeros((2, TERMS)), 0.0, 0.0
-        self._mean = RunningMean(MEMORY)
 
     def shares(self, pair: FramePair, misfit: float) -> Array:
         """How far the footage is steady, starting, travelling and churning. The four add up to 1."""
-        share, self._age = self._mean.share(pair.elapsed), self._age + pair.elapsed
-        self._camera += share * (pair.camera / pair.elapsed - self._camera)
+        share, self._age = new_share(pair.clock, MEMORY), self._age + pair.clock.elapsed
         self._misfit += share * (misfit - self._misfit)
-        speed = float(length(*product(self._camera, sampled_basis(*pair.texture.shape))).mean())
-        travelling, mature = _past(speed, TRAVELLING, 4), _past(self._age, MATURE, 2)
-        churning = _past(self._misfit, CHURNING, 6)
-        calm = [(1 - travelling) * mature, (1 - travelling) * (1 - mature), travelling]
-        return np.array([*np.multiply(1 - churning, calm), churning])
+        speed = _mean_speed(self._camera, pair.camera, pair.clock.elapsed, share, pair.terms)
+        travelling = _past(speed, TRAVELLING, 4)
+        mature, calm = _past(self._age, MATURE, 2), 1 - _past(self._misfit, CHURNING, 6)
+        staying = calm * (1 - travelling)
+        return np.array([staying * mature, staying * (1 - mature), calm * travelling, 1 - calm])
 
 
 def _past(value: float, threshold: float, steepness: int) -> float:
     return value**steepness / (value**steepness + threshold**steepness)
+
+
+@kernel
+def _mean_speed(velocity: Array, camera: Array, elapsed: float, share: float, terms: Field) -> float:
+    """Of the camera's running mean `velocity`, which takes in its latest move."""
+    for i in range(velocity.size):
+        velocity.flat[i] += share * (camera.flat[i] / elapsed - velocity.flat[i])
+    return mean(length(at_samples(velocity[0], terms), at_samples(velocity[1], terms)))

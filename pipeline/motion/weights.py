@@ -1,6 +1,6 @@
 """The weight of each cue in the log-odds of a mover, for steady, starting, travelling and churning footage.
 
-`python -m bench.fit` fits them, and prints these tables.
+`python -m bench fit` fits them, and prints these tables.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,13 +10,13 @@ Weights = Mapping[str, Sequence[float]]
 EVIDENCE: Weights = {
     "prior": (-11.51, -9.89, -10.33, -9.12),
     "change": (1.42, 0.44, 0.45, 0.0),
-    "change nearby": (1.82, 0.67, 0.74, 0.98),
+    "change_nearby": (1.82, 0.67, 0.74, 0.98),
     "difference": (1.41, 0.02, 0.87, 0.0),
     "relief": (1.47, 1.14, 0.0, 0.06),
     "unrest": (0.0, 0.0, -1.18, -0.76),
     "motion": (0.16, 1.74, 2.78, 0.45),
     "step": (0.41, 1.81, 1.47, 0.0),
-    "odd motion": (0.13, 1.19, 1.35, 0.0),
+    "odd_motion": (0.13, 1.19, 1.35, 0.0),
     "rigidity": (0.27, 1.27, 1.75, 1.78),
     "texture": (-1.3, -0.98, -1.09, 0.52),
     "anchored": (-0.32, -1.54, -1.22, 0.0),
@@ -32,10 +32,10 @@ CONTEXT: Weights = {
     "evidence": (0.35, 0.71, 0.13, 0.0),
     "region": (0.0, 0.59, 0.57, 0.94),
     "likeness": (1.26, 0.29, 1.56, 0.0),
-    "likeness nearby": (0.0, 0.0, 0.1, 1.13),
+    "likeness_nearby": (0.0, 0.0, 0.1, 1.13),
     "best": (0.0, -0.01, 0.0, -1.41),
     "standing": (1.23, 0.21, 0.33, 0.0),
     "rival": (-0.19, 0.0, -0.11, 0.0),
     "inside": (1.43, 1.14, 1.05, 0.93),
-    "shade nearby": (-2.0, -2.03, -1.67, -0.71),
+    "shade_nearby": (-2.0, -2.03, -1.67, -0.71),
 }

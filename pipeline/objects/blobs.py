@@ -1,20 +1,20 @@
 """Connected patches of moving pixels, and what can be measured of them."""
 
-from dataclasses import dataclass
+import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field, Labels
-from kinefuse.pipeline.compiled import kernel
+from kinefuse.pipeline.kernels.compiled import inlined, kernel
 from kinefuse.pipeline.spatial.working import BINS
 
 LEAST_AREA = 8  # fine pixels; anything smaller cannot be told from noise
 MOST_BLOBS = 254  # the labels that there are
 
 
-@dataclass(frozen=True)
-class Patches:
+class Patches(NamedTuple):
     """Measurements of the numbered patches of a map, patch n in row n - 1."""
 
     areas: Array
@@ -24,60 +24,63 @@ class Patches:
     colours: Array  # histograms, each summing to 1
 
 
-def find_blobs(movers: Labels) -> tuple[Labels, int]:
-    """Number the blobs from 1, the largest first, leaving out specks."""
-    _, numbered = cv2.connectedComponents(movers, connectivity=8)
-    areas = _areas(numbered, int(numbered.max()))
+class Features(NamedTuple):
+    """What tells one mover's pixels from another's."""
+
+    flow: tuple[Field, Field]  # against the scene, on the coarse grid
+    to_velocity: float  # times the flow, for fine pixels a second
+    bins: Array  # each fine pixel's colour
+
+
+def find_blobs(movers: Labels) -> tuple[Labels, Array, int]:
+    """Number the blobs from 1, the largest first, leaving out specks. Also gives their flat indices."""
+    count, components = cv2.connectedComponents(movers, connectivity=8, ltype=cv2.CV_16U)
+    places = np.flatnonzero(movers.view(bool))
+    found = components.take(places)
+    areas = np.bincount(found, minlength=count)
     kept = np.argsort(-areas, kind="stable")[: min(np.count_nonzero(areas >= LEAST_AREA), MOST_BLOBS)]
-    numbers = np.zeros(len(areas), np.uint8)
+    numbers = np.zeros(count, np.uint8)
     numbers[kept] = np.arange(1, len(kept) + 1)
-    return _renumbered(numbered, numbers), len(kept)
+    numbered = np.zeros_like(movers)
+    numbered.ravel()[places] = numbers.take(found)
+    return numbered, places, len(kept)
 
 
-def measure(numbered: Labels, count: int, velocity: Field, bins: Array) -> Patches:
-    """`velocity` is (2, h/2, w/2); `numbered` and the colour `bins` are on the fine grid."""
-    boxes = np.tile(np.array([1e9, 1e9, -1e9, -1e9]), (count, 1))
-    sums, colours = np.zeros((count, 4)), np.zeros((count, BINS), np.float32)
-    _measure(numbered, velocity, bins, boxes, sums, colours)
-    areas = sums[:, 0]
-    means = sums[:, 1:] / np.maximum(areas, 1)[:, None]
-    spreads = np.sqrt(np.maximum(means[:, 2] - means[:, 0] ** 2 - means[:, 1] ** 2, 0))
-    return Patches(
-        areas, boxes, means[:, :2], spreads, colours / np.maximum(areas, 1)[:, None].astype(np.float32)
+@kernel
+def measure(numbered: Labels, places: Array, count: int, features: Features) -> Patches:
+    """The patches lie within `places`, which are flat indices in rising order."""
+    areas, spreads, boxes, velocities = (
+        np.zeros(count),
+        np.zeros(count),
+        np.zeros((count, 4)),
+        np.zeros((count, 2)),
     )
+    colours, width, y = np.zeros((count, BINS), np.float32), numbered.shape[1], 0
+    for place in places:
+        while place >= (y + 1) * width:
+            y += 1
+        n, x = np.int64(numbered.flat[place]) - 1, place - y * width
+        if n < 0:
+            continue
+        if not areas[n]:
+            boxes[n, 0], boxes[n, 1] = x, y
+        boxes[n, 0], boxes[n, 2], boxes[n, 3] = min(boxes[n, 0], x), max(boxes[n, 2], x + 1), y + 1
+        u, v = velocity_at(features, y, x)
+        areas[n] += 1
+        velocities[n, 0] += u
+        velocities[n, 1] += v
+        spreads[n] += u * u + v * v
+        colours[n, features.bins.flat[place]] += 1
+    for n in range(count):
+        share = 1 / max(areas[n], 1)
+        velocities[n, 0], velocities[n, 1] = u, v = velocities[n, 0] * share, velocities[n, 1] * share
+        spreads[n] = math.sqrt(max(spreads[n] * share - u * u - v * v, 0))
+        for colour in range(BINS):
+            colours[n, colour] *= np.float32(share)
+    return Patches(areas, boxes, velocities, spreads, colours)
 
 
-@kernel
-def _areas(numbered: Array, count: int) -> Array:
-    areas = np.zeros(count + 1, np.int64)
-    for number in numbered.ravel():
-        if number:
-            areas[number] += 1
-    return areas
-
-
-@kernel
-def _renumbered(numbered: Array, numbers: Array) -> Labels:
-    renumbered = np.empty(numbered.shape, np.uint8)
-    for y in range(numbered.shape[0]):
-        for x in range(numbered.shape[1]):
-            renumbered[y, x] = numbers[np.uint32(numbered[y, x])]
-    return renumbered
-
-
-@kernel
-def _measure(
-    numbered: Labels, velocity: Field, bins: Array, boxes: Array, sums: Array, colours: Array
-) -> None:
-    for y in range(numbered.shape[0]):
-        for x in range(numbered.shape[1]):
-            if not numbered[y, x]:
-                continue
-            n, u, v = numbered[y, x] - 1, velocity[0, y // 2, x // 2], velocity[1, y // 2, x // 2]
-            boxes[n, 0], boxes[n, 1] = min(boxes[n, 0], x), min(boxes[n, 1], y)
-            boxes[n, 2], boxes[n, 3] = max(boxes[n, 2], x + 1), y + 1
-            sums[n, 0] += 1
-            sums[n, 1] += u
-            sums[n, 2] += v
-            sums[n, 3] += u * u + v * v
-            colours[n, bins[y, x]] += 1
+@inlined
+def velocity_at(features: Features, y: int, x: int) -> tuple[float, float]:
+    at = (y >> 1) * features.flow[0].shape[1] + (x >> 1)
+    return features.to_velocity * features.flow[0].flat[at], features.to_velocity * features.flow[1].flat[at]

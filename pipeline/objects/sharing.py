@@ -1,46 +1,30 @@
 """Divides a blob that holds more than one object."""
 
+import cmath
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.filters import blurred
+from kinefuse.pipeline.kernels.compiled import kernel
+from kinefuse.pipeline.kernels.maths import log
 from kinefuse.pipeline.markov.gaussians import nearest
+from kinefuse.pipeline.objects.blobs import Features, velocity_at
 from kinefuse.pipeline.objects.track import Track
 
 LEAST_VISIBLE = 0.12  # of its area; an object that wins less is taken to be hidden
 LEAST_PART = 0.25  # of a blob, for a part that moves differently to be an object
-PARTING_SAMPLES = 1000
 LEAST_PARTING_SPEED = 8.0  # fine pixels a second
 
-Window = tuple[slice, slice]
 
-
-def velocity_in(velocity: Field, window: Window) -> Field:
-    """The coarse (2, h/2, w/2) field at a window of the fine grid."""
-    rows, columns = (np.arange(part.start, part.stop) // 2 for part in window)
-    return velocity.take(rows, axis=1).take(columns, axis=2)
-
-
-def divide(inside: Array, window: Window, tracks: Sequence[Track], velocity: Field, bins: Array) -> Array:
-    """Label each pixel of the window with the track that best explains its place, colour and flow."""
-    ys, xs = (np.arange(part.start, part.stop, dtype=np.float32) + 0.5 for part in window)
-    u, v = velocity_in(velocity, window)
-    colours = bins[window].astype(np.intp)
+def divide(inside: Array, top: int, left: int, tracks: Sequence[Track], features: Features) -> Array:
+    """Label each pixel of a blob's box with the track that best explains its place, colour and flow."""
     costs = np.empty((len(tracks), inside.size), np.float32)
     for track, cost in zip(tracks, costs, strict=True):
-        left, top, right, bottom = track.box
-        across, down = (
-            (2 * xs - left - right) / (right - left + 2),
-            (2 * ys - top - bottom) / (bottom - top + 2),
-        )
-        place = (across**2 + 3 * across**4) + (down**2 + 3 * down**4)[:, None]
-        looks = -np.log(track.colours + np.float32(3e-3)).take(colours)
-        tolerance = LEAST_PARTING_SPEED**2 + 0.25 * (track.velocity[0] ** 2 + track.velocity[1] ** 2)
-        motion = np.log(1 + ((u - track.velocity[0]) ** 2 + (v - track.velocity[1]) ** 2) / tolerance)
-        cost[:] = blurred((place / 2 + looks + motion / 2) * inside, 3).ravel()
+        expected = np.array([*track.box, *track.velocity], np.float32)
+        cost[:] = cv2.blur(_costs(inside, top, left, expected, track.colours, features), (3, 3)).ravel()
     winners = nearest(costs)
     shares = np.bincount(winners[inside.ravel()], minlength=len(tracks)) / [track.area for track in tracks]
     hidden = shares < min(LEAST_VISIBLE, shares.max())
@@ -51,35 +35,63 @@ def divide(inside: Array, window: Window, tracks: Sequence[Track], velocity: Fie
     return labels
 
 
-def parting(inside: Array, window: Window, velocity: Field) -> Array | None:
+@kernel
+def _costs(inside: Array, top: int, left: int, expected: Array, colours: Array, features: Features) -> Field:
+    """`expected` is a track's box and velocity."""
+    x0, y0, x1, y1, track_u, track_v = expected
+    tolerance = LEAST_PARTING_SPEED**2 + 0.25 * (track_u**2 + track_v**2)
+    costs = np.zeros(inside.shape, np.float32)
+    for y in range(top, top + inside.shape[0]):
+        for x in range(left, left + inside.shape[1]):
+            if inside[y - top, x - left]:
+                across, down = (
+                    ((2 * x + 1 - x0 - x1) / (x1 - x0 + 2)) ** 2,
+                    ((2 * y + 1 - y0 - y1) / (y1 - y0 + 2)) ** 2,
+                )
+                u, v = velocity_at(features, y, x)
+                place = across + 3 * across**2 + down + 3 * down**2
+                motion = 1 + ((u - track_u) ** 2 + (v - track_v) ** 2) / tolerance
+                costs[y - top, x - left] = (
+                    place + log(motion / (colours[features.bins[y, x]] + 3e-3) ** 2)
+                ) / 2
+    return costs
+
+
+@kernel
+def parting(inside: Array, top: int, left: int, features: Features) -> Array | None:
     """The smaller of two parts that go different ways, or None if the blob moves as one.
 
     A walker's legs move faster and slower than the body, but not in another direction.
     """
-    field = velocity_in(velocity, window)
-    step = 1 + round(math.sqrt(inside.size / PARTING_SAMPLES))
-    flow = field[:, ::step, ::step][:, inside[::step, ::step]]
-    if flow.shape[1] < 1 / LEAST_PART:
-        return None
-    mean = flow.mean(axis=1)
-    u, v = flow - mean[:, None]
-    angle = (
-        math.atan2(2 * (u * v).sum(), (u * u - v * v).sum()) / 2
-    )  # of the axis along which the flow varies most
+    count, total, squares = 0, 0j, 0j  # velocities are complex numbers, so squaring doubles their angle
+    for y in range(inside.shape[0]):
+        for x in range(inside.shape[1]):
+            if inside[y, x]:
+                velocity = complex(*velocity_at(features, top + y, left + x))
+                count, total, squares = count + 1, total + velocity, squares + velocity * velocity
+    mean = total / count
+    axis = cmath.sqrt(squares / count - mean * mean)  # along which the flow varies most
 
-    def beyond(vectors: Field) -> Array:
-        past: Array = (vectors[0] - mean[0]) * math.cos(angle) + (vectors[1] - mean[1]) * math.sin(angle) > 0
-        return past
-
-    flipped = beyond(flow).mean() > 0.5
-    side = beyond(flow) ^ flipped
-    if side.mean() < LEAST_PART:
+    beyond = np.zeros(inside.shape, np.bool_)
+    counts, sums, energies = np.zeros(2), np.zeros(2, np.complex128), np.zeros(2)
+    for y in range(inside.shape[0]):
+        for x in range(inside.shape[1]):
+            if inside[y, x]:
+                velocity = complex(*velocity_at(features, top + y, left + x))
+                beyond[y, x] = past = ((velocity - mean) * axis.conjugate()).real > 0
+                counts[int(past)] += 1
+                sums[int(past)] += velocity
+                energies[int(past)] += velocity.real**2 + velocity.imag**2
+    if min(counts[0], counts[1]) < LEAST_PART * (counts[0] + counts[1]):
         return None
-    minor, major = flow[:, side].mean(axis=1), flow[:, ~side].mean(axis=1)
-    slower, faster = sorted(float(np.hypot(*part)) for part in (minor, major))
-    gap = float(np.hypot(*(minor - major)))
-    scatter = np.sqrt(flow[:, side].var(axis=1).sum() + flow[:, ~side].var(axis=1).sum())
-    if gap < max(faster, LEAST_PARTING_SPEED, 2 * scatter) or slower < 0.3 * faster:
+    one, other = sums[0] / counts[0], sums[1] / counts[1]
+    scatter = math.sqrt(
+        max(energies[0] / counts[0] - abs(one) ** 2 + energies[1] / counts[1] - abs(other) ** 2, 0)
+    )
+    slower, faster = min(abs(one), abs(other)), max(abs(one), abs(other))
+    if abs(one - other) < max(faster, LEAST_PARTING_SPEED, 2 * scatter) or slower < 0.3 * faster:
         return None
-    part: Array = (beyond(field) ^ flipped) & inside
-    return part
+    if counts[1] > counts[0]:
+        for i in range(beyond.size):
+            beyond.flat[i] ^= inside.flat[i]
+    return beyond

@@ -1,21 +1,20 @@
 """What is remembered of one object. Lengths are in fine pixels, and velocities are relative to the scene."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
+
 from kinefuse.pipeline.arrays import Array
+from kinefuse.pipeline.kernels.maths import TINY
 from kinefuse.pipeline.objects.blobs import Patches
+from kinefuse.pipeline.running import fading
 
 ESTABLISHED_AFTER = 0.3  # seconds in view
 VELOCITY_MEMORY = 0.3  # seconds over which the outline's displacement is averaged
 FLOW_MEMORY = 0.5  # and the flow, which reads low on small or plain objects
 GROWTH_MEMORY, SHRINK_MEMORY = 0.1, 0.5  # seconds; a box that shrinks is more likely hidden than smaller
 LOOKS_MEMORY = 1.0  # seconds, for area and colours
-
-
-def _share(elapsed: float, memory: float) -> float:
-    return 1 - math.exp(-elapsed / memory)
 
 
 @dataclass(eq=False)
@@ -42,6 +41,10 @@ class Track:
     def centre(self) -> tuple[float, float]:
         return (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
 
+    def overlaps(self, width: int, height: int) -> bool:
+        left, top, right, bottom = self.box
+        return right > 0 and bottom > 0 and left < width and top < height
+
     def predict(self, camera_shift: list[float], elapsed: float) -> None:
         x, y = (camera_shift[axis] + self.velocity[axis] * elapsed for axis in (0, 1))
         self.box = [self.box[0] + x, self.box[1] + y, self.box[2] + x, self.box[3] + y]
@@ -51,30 +54,27 @@ class Track:
         self, patches: Patches, row: int, frame_size: tuple[int, int], elapsed: float, *, alone: bool
     ) -> None:
         """Correct the prediction. In company, an object's size and looks are left as they were."""
-        seen, flow, area = (
-            patches.boxes[row].tolist(),
-            patches.velocities[row].tolist(),
-            float(patches.areas[row]),
-        )
+        seen, flow, area = self.seen_box, patches.velocities[row].tolist(), float(patches.areas[row])
         visible, shift = min(area / self.area, 1), [0.0, 0.0]
         # A newcomer's velocity is a guess, so its first measurements count for more.
-        gain = max(_share(elapsed, VELOCITY_MEMORY), elapsed / (self.seen_for + 2 * elapsed))
+        fresh, trust = elapsed / (self.seen_for + 2 * elapsed), 1 if alone else 0.5 * visible
+        gain, flow_gain = max(fading(elapsed, VELOCITY_MEMORY), fresh), visible * fading(elapsed, FLOW_MEMORY)
+        growing = fading(elapsed, GROWTH_MEMORY) * alone
+        shrinking = fading(elapsed, SHRINK_MEMORY) * alone if self.established else growing
         for axis in (0, 1):
             near, far = seen[axis] - self.box[axis], seen[axis + 2] - self.box[axis + 2]
             error = _displacement(near, far, seen[axis] <= 0, seen[axis + 2] >= frame_size[axis])
             shift[axis] = self.velocity[axis] * elapsed + error
-            trust = 1 if alone else 0.5 * visible
             self.velocity[axis] += trust * gain * error / self.lost_for
-            self.velocity[axis] += (
-                trust * visible * _share(elapsed, FLOW_MEMORY) * (flow[axis] - self.velocity[axis])
-            )
-            for edge, growth, outwards in ((axis, error - near, -1), (axis + 2, far - error, 1)):
-                memory = GROWTH_MEMORY if growth > 0 or not self.established else SHRINK_MEMORY
-                self.box[edge] += trust * error + alone * outwards * growth * _share(elapsed, memory)
+            self.velocity[axis] += trust * flow_gain * (flow[axis] - self.velocity[axis])
+            self.box[axis] += trust * error + (near - error) * (growing if near < error else shrinking)
+            self.box[axis + 2] += trust * error + (far - error) * (growing if far > error else shrinking)
         if alone:
-            share = max(_share(elapsed, LOOKS_MEMORY), elapsed / (self.seen_for + 2 * elapsed))
+            share = max(fading(elapsed, LOOKS_MEMORY), fresh)
             self.area += share * (area - self.area)
-            self.colours = self.colours + share * visible * (patches.colours[row] - self.colours)
+            self.colours = cv2.addWeighted(
+                self.colours, 1 - share * visible, patches.colours[row], share * visible, TINY
+            )
             self.alone_for += elapsed
         self.seen_for += elapsed
         self.lost_for = 0

@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Box, Field, Labels, Picture
-from kinefuse.pipeline.filters import quantile
 from kinefuse.pipeline.objects.sighting import Stages
 from kinefuse.pipeline.objects.trails import Trail
 
@@ -117,6 +116,6 @@ def stages(frame: Picture, fields: Stages, fused: Picture, objects: Sequence["Ob
 def _flow_wheel(flow: Field) -> Picture:
     """Direction as hue and speed as saturation, against the fastest in the frame."""
     speed, degrees = cv2.cartToPolar(flow[0], flow[1], angleInDegrees=True)
-    saturation = np.minimum(speed * (255 / max(quantile(speed[::4, ::4].ravel(), 0.995), 0.5)), 255)
+    saturation = np.minimum(speed * (255 / max(float(np.quantile(speed[::8, ::8], 0.995)), 0.5)), 255)
     wheel: Picture = np.dstack([degrees / 2, saturation, np.full_like(speed, 255)]).astype(np.uint8)
     return cv2.cvtColor(wheel, cv2.COLOR_HSV2BGR)

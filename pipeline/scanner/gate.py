@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Labels, Picture
-from kinefuse.pipeline.filters import RunningMean, quantile, sampled
 from kinefuse.pipeline.objects.zones import Zones
+from kinefuse.pipeline.running import fading
 
 CHECK_EVERY = 0.19  # seconds
 LOOK_BACK = 2.0  # seconds; long enough for the slowest mover that counts to show
@@ -40,13 +40,14 @@ class Gate:
             self._recent.popleft()
         blue, green, red = cv2.split(cv2.absdiff(smooth, self._recent[0][1]))
         difference = cv2.max(cv2.max(blue, green), red)
-        threshold = LEAST_CHANGE + min(NOISE_MARGIN * quantile(sampled(difference, 5, 0)), MOST_NOISE)
+        noise = np.median(difference[::5, ::5])
+        threshold = LEAST_CHANGE + min(NOISE_MARGIN * noise, MOST_NOISE)
         changed = (difference > threshold).view(np.uint8) & self._allowed
         if cv2.countNonZero(changed) < LEAST_PIXELS:
-            self._habit *= 1 - self._habit_mean.share(elapsed)
+            self._habit *= 1 - fading(elapsed, HABIT_MEMORY)
             return False
         if not explained:
-            cv2.accumulateWeighted(changed, self._habit, self._habit_mean.share(elapsed))
+            cv2.accumulateWeighted(changed, self._habit, fading(elapsed, HABIT_MEMORY))
         return cv2.countNonZero(changed & self._unmuted()) >= LEAST_PIXELS
 
     def _start(self, smooth: Picture, time: float) -> None:
@@ -54,7 +55,7 @@ class Gate:
         allowed = self._zones.mask(*shape)
         self._allowed = np.uint8(1) if allowed is None else allowed
         self._recent = deque([(time, smooth)])
-        self._habit, self._habit_mean = np.zeros(shape, np.float32), RunningMean(HABIT_MEMORY, settled=True)
+        self._habit = np.zeros(shape, np.float32)
 
     def _unmuted(self) -> Labels | np.uint8:
         """Leaves out a small place that always changes without an event, as a burnt-in clock does."""

@@ -6,14 +6,16 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Labels, Picture
-from kinefuse.pipeline.compiled import kernel
 from kinefuse.pipeline.fusion.vote import TILE
+from kinefuse.pipeline.kernels.compiled import BATCHES, helper, kernel, parallel_kernel, prange
 from kinefuse.pipeline.markov.gaussians import Gaussians, nearest, squared_distances
 
 CLASSES = 8
 REFIT_EVERY = 0.5  # seconds
 SAMPLES = 1500
 LEAST_VARIANCE = 16.0  # square levels, about the width of the table's cells
+_CELL = 8  # pixels; the side of the squares that are classified
+_UNASKED, _WANTED, _DONE = range(3)
 _BITS = 5  # of each channel, in the table
 _CENTRES = (np.indices((1 << _BITS,) * 3, np.float32).reshape(3, -1) + 0.5) * (256 >> _BITS)
 
@@ -50,13 +52,12 @@ class ColourClasses:
 def regions_on_demand(picture: Picture, table: Array, reach: int) -> Callable[[Array], Labels]:
     """For `fuse_in_place`: classifies the pixels within `reach` of the tiles that it is given."""
     height, width = picture.shape[:2]
-    regions, done = (
-        np.empty((height, width), np.uint8),
-        np.zeros((height // TILE + 1, width // TILE + 1), np.bool_),
-    )
+    regions = np.empty((height, width), np.uint8)
+    cells = np.full((-(-height // _CELL), -(-width // _CELL)), _UNASKED, np.uint8)
 
     def around(tiles: Array) -> Labels:
-        _classify(picture.reshape(height, -1), table, tiles, reach, done, regions)
+        if _ask_for(tiles, reach, cells):
+            _classify(picture.reshape(height, -1), table, cells, regions)
         return regions
 
     return around
@@ -68,24 +69,50 @@ def all_regions(picture: Picture, table: Array) -> Labels:
 
 
 @kernel
-def _classify(rows: Array, table: Array, tiles: Array, reach: int, done: Array, regions: Labels) -> None:
+def _ask_for(tiles: Array, reach: int, cells: Array) -> bool:
+    """Whether any cell is newly wanted."""
+    span, margin, asked = TILE // _CELL, -(-reach // _CELL), False
+    for tile in range(len(tiles)):
+        top, left = tiles[tile, 0] * span, tiles[tile, 1] * span
+        for row in range(max(top - margin, 0), min(top + span + margin, cells.shape[0])):
+            for column in range(max(left - margin, 0), min(left + span + margin, cells.shape[1])):
+                if cells[row, column] == _UNASKED:
+                    cells[row, column], asked = _WANTED, True
+    return asked
+
+
+@parallel_kernel
+def _classify(rows: Array, table: Array, cells: Array, regions: Labels) -> None:
+    for batch in prange(BATCHES):
+        _classify_rows(rows, table, cells, int(np.int64(batch)), regions)
+
+
+@kernel
+def _classify_rows(rows: Array, table: Array, cells: Array, batch: int, regions: Labels) -> None:
     height, width = regions.shape
-    step, green, red = (3, 1, 2) if rows.shape[1] > width else (1, 0, 0)
+    indices = np.empty(width, np.uint16)
+    for row in range(batch, len(cells), BATCHES):
+        start = 0
+        for column in range(cells.shape[1] + 1):
+            if column < cells.shape[1] and cells[row, column] == _WANTED:
+                cells[row, column] = _DONE
+                continue
+            left, count, start = start * _CELL, min(column * _CELL, width) - start * _CELL, column + 1
+            for y in range(row * _CELL, min((row + 1) * _CELL, height) if count > 0 else 0):
+                if rows.shape[1] > width:
+                    first = 3 * (y * width + left)
+                    for x in range(count):
+                        at = first + 3 * x
+                        indices[x] = _index(rows.flat[at], rows.flat[at + 1], rows.flat[at + 2])
+                else:
+                    for x in range(count):
+                        grey = rows.flat[y * width + left + x]
+                        indices[x] = _index(grey, grey, grey)
+                for x in range(count):
+                    regions.flat[y * width + left + x] = table[indices[x]]
+
+
+@helper
+def _index(blue: int, green: int, red: int) -> int:
     drop = 8 - _BITS
-    for row, column in tiles:
-        if done[row, column]:
-            continue
-        done[row, column] = True
-        # What a neighbour has covered is left out.
-        top = row * TILE + (reach if row and done[row - 1, column] else -reach)
-        left = column * TILE + (reach if column and done[row, column - 1] else -reach)
-        for y in range(max(top, 0), min((row + 1) * TILE + reach, height)):
-            for x in range(max(left, 0), min((column + 1) * TILE + reach, width)):
-                b, g, r = (
-                    rows[y, np.uint64(step * x)],
-                    rows[y, np.uint64(step * x + green)],
-                    rows[y, np.uint64(step * x + red)],
-                )
-                regions[y, np.uint64(x)] = table[
-                    np.uint64((b >> drop << 2 * _BITS) | (g >> drop << _BITS) | (r >> drop))
-                ]
+    return (blue >> drop << 2 * _BITS) | (green >> drop << _BITS) | (red >> drop)

@@ -1,58 +1,59 @@
-"""The two passes over the whole frame, each on all cores."""
+"""The one pass over the whole frame, on all cores."""
 
 import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Picture
-from kinefuse.pipeline.compiled import WORTH_SHARING, kernel, parallel_kernel, prange
+from kinefuse.pipeline.kernels.compiled import BATCHES, kernel, parallel_kernel, prange, share_of
 
-_BATCHES = 4
-
-
-def copied(picture: Picture) -> Picture:
-    if picture.size < 20 * WORTH_SHARING:
-        return picture.copy()
-    copy = np.empty_like(picture)
-    _copy(picture.reshape(-1), copy.reshape(-1))
-    return copy
+_NO_COPY = np.empty((0, 0), np.uint8)
 
 
-@parallel_kernel
-def _copy(source: Array, target: Array) -> None:
-    for i in prange(len(source)):
-        target[i] = source[i]
+def shrunk(picture: Picture, factor: int, copy: Picture | None = None) -> Picture:
+    """The mean of each whole `factor` x `factor` block; several times as fast as OpenCV's INTER_AREA.
 
-
-def shrunk(picture: Picture, factor: int) -> Picture:
-    """The mean of each whole `factor` x `factor` block; several times as fast as OpenCV's INTER_AREA."""
+    A `copy` of the picture is filled on the way, while each row is in the cache.
+    """
     height, width = picture.shape[:2]
-    if factor == 1:
-        return picture
-    if min(height, width) < factor:
-        return shrunk(cv2.copyMakeBorder(picture, 0, factor, 0, factor, cv2.BORDER_REPLICATE), factor)
-    small = np.empty((height // factor, width // factor, picture[0, 0].size), np.uint8)
-    _shrink(picture.reshape(height, -1), factor, small)
-    return small.reshape(*small.shape[:2], *picture.shape[2:])
+    if factor == 1 or min(height, width) < factor:
+        if copy is not None:
+            copy[:] = picture
+        padding = (0, factor, 0, factor, cv2.BORDER_REPLICATE)
+        return picture if factor == 1 else shrunk(cv2.copyMakeBorder(picture, *padding), factor)
+    small = np.empty((height // factor, width // factor, *picture.shape[2:]), np.uint8)
+    _shrink(
+        picture.reshape(height, -1),
+        factor,
+        small.reshape(*small.shape[:2], -1),
+        _NO_COPY if copy is None else copy.reshape(height, -1),
+        np.empty(0, np.uint16 if factor <= 16 else np.uint32),
+    )
+    return small
 
 
 @parallel_kernel
-def _shrink(rows: Array, factor: int, small: Picture) -> None:
-    for batch in prange(_BATCHES):
-        _shrink_rows(rows, factor, int(np.int64(batch)), small)
+def _shrink(rows: Array, factor: int, small: Picture, copy: Array, counter: Array) -> None:
+    for batch in prange(BATCHES):
+        _shrink_rows(rows, factor, share_of(batch, len(small)), small, copy, counter)
 
 
 @kernel
-def _shrink_rows(rows: Array, factor: int, batch: int, small: Picture) -> None:
+def _shrink_rows(
+    rows: Array, factor: int, span: tuple[int, int], small: Picture, copy: Array, counter: Array
+) -> None:
     height, width, channels = small.shape
     length, scale = rows.shape[1], np.float32(1 / factor**2)
-    down, across = np.zeros(length + factor * channels, np.uint16), np.empty(length, np.uint32)
-    for y in range(batch * height // _BATCHES, (batch + 1) * height // _BATCHES):
-        down[:] = 0
+    down, across = np.zeros(length + factor * channels, np.uint16), np.empty(length, counter.dtype)
+    for y in range(span[0], span[1]):
+        for i in range(length):
+            down[i] = across[i] = 0
         for row in range(y * factor, (y + 1) * factor):
             for i in range(length):
                 down[i] += rows[row, i]
+        for row in range(y * factor, min((y + 1) * factor, len(copy)) if y < height - 1 else len(copy)):
+            for i in range(length):
+                copy[row, i] = rows[row, i]
         # Summing at every offset wastes additions, but they vectorise.
-        across[:] = 0
         for column in range(factor):
             shifted = down[column * channels :]
             for i in range(length):
@@ -60,4 +61,4 @@ def _shrink_rows(rows: Array, factor: int, batch: int, small: Picture) -> None:
         for channel in range(channels):
             for x in range(width):
                 total = across[np.uint64(x * factor * channels + channel)]
-                small[y, x, channel] = np.uint8(np.float32(total) * scale + np.float32(0.5))
+                small[y, x, channel] = np.uint8(np.float32(total) * scale + 0.5)

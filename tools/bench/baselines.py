@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field, Labels
-from kinefuse.pipeline.filters import pixel_grid
 from kinefuse.pipeline.markov.icm import icm
 
 ROUNDS = 5
@@ -29,7 +28,7 @@ def box_filter_sweep(regions: Labels, labels: Labels, window: int) -> Labels:
 
 def _affine_errors(flow: Field, labels: Labels, count: int) -> Field:
     """(count, H, W): the squared distance from the flow to each class's least-squares affine model."""
-    design = np.stack([*pixel_grid(*labels.shape), np.ones(labels.shape)], axis=-1)
+    design = np.stack([*np.indices(labels.shape)[::-1], np.ones(labels.shape)], axis=-1)
     vectors, errors = np.moveaxis(flow, 0, -1), np.full((count, *labels.shape), 1e6, np.float32)
     for k in np.unique(labels):
         model = np.linalg.lstsq(design[labels == k], vectors[labels == k])[0]

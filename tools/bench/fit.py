@@ -11,12 +11,12 @@ from itertools import chain, pairwise, repeat
 import cv2
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from bench.footage import Sequence
 from kinefuse.pipeline.arrays import Array
-from kinefuse.pipeline.filters import blurred, doubled, probability
 from kinefuse.pipeline.flow.pair import PairMatcher
-from kinefuse.pipeline.motion.field import MotionField
+from kinefuse.pipeline.motion.field import CUE_NAMES, MotionField
 from kinefuse.pipeline.motion.weights import Weights
 from kinefuse.pipeline.spatial.working import Exposure
 
@@ -37,7 +37,7 @@ GROUP_WEIGHTS = {
 }
 OTHER_GROUPS = 0.2
 # Each cue may only count the way that it was meant to, which keeps the fit from exploiting one data set.
-AGAINST = {"anchored", "looming", "best", "shade", "shade nearby", "rival", "unrest"}
+AGAINST = {"anchored", "looming", "best", "shade", "shade_nearby", "rival", "unrest"}
 EITHER_WAY = {"prior", "texture"}
 
 
@@ -63,10 +63,10 @@ def run(sequence: Sequence, tables: Tables) -> Run:
     exposure = Exposure()
     frames = (exposure.frame(picture, sequence.period) for picture in sequence.pictures)
     first = next(frames)
-    matcher, field = PairMatcher(), MotionField(first, tables)
+    matcher, field = PairMatcher(first), MotionField(first, tables)
     overlaps, samples = [(0, 1)] * (0 in sequence.truths), []
     for index, (before, now) in enumerate(pairwise(chain([first], frames)), 1):
-        movers = field.update(matcher.match(now, before, field.belief, sequence.period)) > 0
+        movers = field.update(now, matcher.match(now, before, field.belief, sequence.period)) > 0
         if index not in sequence.truths:
             continue
         truth, counts = sequence.truths[index][..., 0] > 127, sequence.truths[index][..., 1] > 127
@@ -94,10 +94,10 @@ def _sample(
     chances /= chances.sum()
     picks = random.choice(near.size, SAMPLED_PIXELS, p=chances)
     cues = []
-    for planes, table, side in zip(field.cues, tables, (1, 3), strict=True):
-        planes = planes | {"prior": np.ones(near.shape, np.float32)}
-        fine = (planes[name] if planes[name].shape == near.shape else doubled(planes[name]) for name in table)
-        cues.append(np.column_stack([blurred(plane, side).take(picks) for plane in fine]))
+    for names, values, table, side in zip(CUE_NAMES, field.cues, tables, (1, 3), strict=True):
+        planes = dict(zip(names, values, strict=True), prior=np.ones(near.shape, np.float32))
+        fine = (cv2.resize(planes[name], near.shape[::-1]) for name in table)
+        cues.append(np.column_stack([cv2.blur(plane, (side, side)).take(picks) for plane in fine]))
     importance = 1 / (chances[picks] * near.size * SAMPLED_PIXELS)
     return [*cues, np.tile(field.shares, (SAMPLED_PIXELS, 1)), truth[..., 0].take(picks) / 255, importance]
 
@@ -126,7 +126,7 @@ def fitted(
     def loss(flat: Array) -> tuple[float, Array]:
         scaled = flat.reshape(len(start), -1)
         odds = np.einsum("nr,nr->n", cues @ scaled.astype(np.float32), shares)
-        chance = probability(odds)
+        chance = expit(odds)
         both = np.add.reduceat(importance * chance * truth, starts) + slack
         either = np.add.reduceat(importance * chance * (1 - truth), starts) + area + slack
         keenness = worth * (1 + LENIENCE) / (both / either + LENIENCE) / either

@@ -1,0 +1,1 @@
+"""A picture of the empty scene, kept in register with the camera."""

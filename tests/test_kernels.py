@@ -1,0 +1,105 @@
+"""The kernels that stages share, against numpy and OpenCV."""
+
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import references
+from helpers import WALKERS, callable_from_python, watch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kinefuse.pipeline.kernels import filters, maths, sampling
+from kinefuse.pipeline.kernels.formulas import formula
+from kinefuse.pipeline.methods.head_start import run_later_stages
+
+generators = st.integers(0, 2**32).map(np.random.default_rng)
+shapes = st.tuples(st.integers(32, 50), st.integers(32, 70))
+
+
+@formula
+def mixed(a: float, b: float, c: float) -> tuple[float, float]:
+    return a * b + 0.1, 2 * a if c > 0 else -1
+
+
+@given(generators, shapes)
+def test_a_formula_takes_planes_of_any_type_and_numbers(random, shape):
+    a, c = random.random(shape, np.float32), random.random(shape) < 0.5
+    first, second = callable_from_python(mixed)(a, 3, c)
+    assert first.dtype == second.dtype == np.float32
+    np.testing.assert_allclose([first, second], [3 * a + 0.1, np.where(c, 2 * a, -1)], rtol=1e-6)
+    assert callable_from_python(mixed)(2, 3.0, True) == pytest.approx((6.1, 4))
+
+
+def test_log_and_exp_are_close():
+    powers = np.linspace(-40, 40, 100_000, dtype=np.float32)[None]
+    np.testing.assert_allclose(callable_from_python(maths.exp)(powers), np.exp(powers), rtol=1e-4)
+    np.testing.assert_allclose(callable_from_python(maths.log)(np.exp(powers)), powers, atol=1e-4)
+
+
+@given(generators, shapes)
+def test_filters_equal_opencvs(random, shape):
+    plane = random.random((2 * shape[0], 2 * shape[1]), np.float32)
+    half = cv2.resize(plane, shape[::-1], interpolation=cv2.INTER_AREA)
+    sobel = [cv2.Sobel(plane, -1, x, 1 - x, scale=1 / 8) for x in (1, 0)]
+    np.testing.assert_allclose(filters.blurred(plane, filters.BOX_7), cv2.blur(plane, (7, 7)), atol=1e-5)
+    np.testing.assert_allclose(filters.gradient(plane), sobel, atol=1e-5)
+    np.testing.assert_allclose(callable_from_python(filters.halved)(plane), half, atol=1e-5)
+    np.testing.assert_allclose(filters.doubled(half), cv2.resize(half, plane.shape[::-1]), atol=1e-5)
+    np.testing.assert_array_equal(callable_from_python(filters.transposed)(half), half.T)
+
+
+@given(generators, shapes)
+def test_the_peak_nearby_is_a_smoothed_dilation(random, shape):
+    plane = random.normal(size=shape).astype(np.float32)
+    peaks = cv2.dilate(references.block_means(plane, 4), np.ones((5, 5)))
+    expected = cv2.resize(cv2.blur(cv2.blur(peaks, (7, 7)), (7, 7)), shape[::-1])
+    np.testing.assert_allclose(filters.peak_nearby(plane, 8), expected, atol=1e-4)
+
+
+@given(generators, st.tuples(st.integers(2, 40), st.integers(2, 70)))
+def test_fetching_is_bilinear(random, shape):
+    plane = random.random(shape, np.float32)
+    xs, ys = random.uniform(-5, 75, (2, 1, 30)).astype(np.float32)
+    expected = [references.bilinear(plane, x, y) for x, y in zip(xs[0], ys[0], strict=True)]
+    np.testing.assert_allclose(sampling.fetched(plane, xs, ys)[0], expected, atol=1e-4)
+
+
+@given(generators, st.integers(1, 2000), st.floats(0, 1))
+def test_a_quantile_is_the_lower_one(random, count, share):
+    samples = random.normal(size=(1, count)).round(1).astype(np.float32)
+    expected = np.sort(samples[0])[int(share * (count - 1))]
+    assert sampling.quantile(samples, share) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_kernel_is_compiled_again_when_what_it_imports_changes(tmp_path):
+    (tmp_path / "factor.py").write_text("FACTOR = 2\n")
+    (tmp_path / "scale.py").write_text(
+        "from kinefuse.factor import FACTOR\n"
+        "from kinefuse.pipeline.kernels.compiled import kernel\n"
+        "@kernel\n"
+        "def scaled(x): return FACTOR * x\n"
+    )
+    script = "import kinefuse; kinefuse.__path__.append('.'); import kinefuse.scale as s; print(s.scaled(7))"
+    assert int(subprocess.check_output([sys.executable, "-B", "-c", script])) == 14
+    (tmp_path / "factor.py").write_text("FACTOR = 3\n")
+    assert int(subprocess.check_output([sys.executable, "-B", "-c", script])) == 21
+
+
+def test_the_head_start_compiles_what_a_run_uses():
+    def versions():
+        modules = [module for name, module in sys.modules.items() if name.startswith("kinefuse.pipeline.")]
+        return {
+            value: len(value.signatures)
+            for module in modules
+            for value in vars(module).values()
+            if getattr(value, "signatures", None)
+        }
+
+    watch(WALKERS)
+    used = versions()
+    run_later_stages()
+    assert len(used) > 20
+    assert {kernel: versions()[kernel] for kernel in used} == used
