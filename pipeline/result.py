@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Box, Labels, Picture
+from kinefuse.pipeline.arrays import Labels, Picture
 from kinefuse.pipeline.objects.events import Event
 from kinefuse.pipeline.objects.sighting import Segmentation
 from kinefuse.pipeline.objects.trails import Trail
 from kinefuse.pipeline.render import views
+from kinefuse.pipeline.render.overlay import Patch, as_bgr, patches
 
 if TYPE_CHECKING:
     import supervision
@@ -57,11 +58,14 @@ class Result:
 
     def overlay(self) -> Picture:
         """The BGR frame, with each object tinted and outlined, its id and its trail."""
-        return self.overlay_and_boxes()[0]
+        picture = as_bgr(self.frame).copy()
+        for left, top, pixels in self.overlay_patches():
+            picture[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
+        return picture
 
-    def overlay_and_boxes(self) -> tuple[Picture, list[Box]]:
-        """The overlay, and where it was drawn on, so that an encoder need convert no more than that."""
-        return views.overlay(self.frame, self.labels, self.objects, self._trails)
+    def overlay_patches(self) -> list[Patch]:
+        """Where the overlay differs from the frame, so that an encoder need convert no more than that."""
+        return patches(self.frame, self.labels, self.objects, self._trails)
 
     def view(self, name: str) -> Picture:
         """`overlay` or `stages` (BGR), `matte` (grey) or `cutout` (BGRA, black where transparent)."""

@@ -1,10 +1,11 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from typing import NamedTuple
 
 import pytest
-from helpers import WALKERS, program, save
+from helpers import WALKERS, program, save, watch
 from hypothesis import settings
 from selenium import webdriver
 
@@ -13,6 +14,12 @@ from kinefuse.cli import execute
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart(session):
+    """Compile once, or each of pytest's workers would."""
+    if not hasattr(session.config, "workerinput"):
+        watch(replace(WALKERS, seconds=0.4, size=(640, 360)))
 
 
 class Outcome(NamedTuple):

@@ -67,7 +67,7 @@ def test_a_full_disk_is_a_clear_error(clip, cli, options):
 
 
 def test_an_error_in_a_writer_reaches_the_caller(clip, cli, monkeypatch):
-    monkeypatch.setattr(Result, "overlay_and_boxes", lambda *_: 1 / 0)
+    monkeypatch.setattr(Result, "overlay_patches", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         cli("run", clip)
 

@@ -7,7 +7,7 @@ from kinefuse.pipeline.runner.handoff import Handoff
 from kinefuse.stream.errors import SourceError
 from kinefuse.stream.reading.frames import Frame, Item, Notice, Source
 
-FILE_DEPTH = 4  # frames
+FILE_DEPTH = 3  # frames
 LIVE_DEPTH = 2  # networks deliver frames in twos now and then; more would only add delay
 _PARTING_WAIT = 0.2  # seconds; a reader stuck in a read closes its source when that returns
 

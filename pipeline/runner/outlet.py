@@ -11,7 +11,7 @@ from kinefuse.stream.reading.frames import Sound
 from kinefuse.stream.writing.records import Record
 from kinefuse.stream.writing.targets import writing_to
 
-STORED_DEPTH, WATCHED_DEPTH = 4, 2  # frames
+STORED_DEPTH, WATCHED_DEPTH = 3, 2  # frames
 
 
 class Outlet:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as coco
 
-from kinefuse.pipeline.arrays import Labels
+from kinefuse.pipeline.arrays import Array, Labels
+from kinefuse.pipeline.kernels.compiled import kernel
 from kinefuse.pipeline.objects.events import Event
 from kinefuse.pipeline.result import Object, Result
 from kinefuse.stream.writing.records import Record
@@ -40,13 +41,24 @@ def objects_record(result: Result) -> Record:
 
 def run_lengths(labels: Labels, found: Object) -> dict[str, Any]:
     """COCO RLE, from the object's box alone; pycocotools' encoder would walk the whole frame."""
-    x, y, width, height = found.box
-    columns = np.zeros((width, height + 2), bool)
-    columns[:, 1:-1] = (labels[y : y + height, x : x + width] == found.label).T
-    column, row = np.divmod(np.flatnonzero(columns[:, 1:] != columns[:, :-1]), height + 1)
-    turns, counts = np.unique((x + column) * len(labels) + y + row, return_counts=True)
-    turns = turns[(counts == 1) & (turns < labels.size)]  # a run may carry on into the next column
     size = list(labels.shape)
-    runs: Any = {"size": size, "counts": np.diff(turns, prepend=0, append=labels.size).tolist()}
+    runs: Any = {"size": size, "counts": _runs(labels, found.label, found.box).tolist()}
     packed: Any = coco.frPyObjects(runs, *size)
     return {"size": size, "counts": packed["counts"].decode()}
+
+
+@kernel
+def _runs(labels: Labels, label: int, box: tuple[int, ...]) -> Array:
+    """Down each column in turn: so many other pixels, so many of the label, and so on."""
+    left, top, width, height = box
+    runs, count, end = np.empty(width * (height + 1) + 2, np.int64), 0, 0  # `end` is that of the last run
+    for x in range(left, left + width):
+        for y in range(top, top + height):
+            if labels[y, x] == label:
+                place = x * len(labels) + y
+                if place > end or not count:
+                    runs[count], runs[count + 1], count = place - end, 0, count + 2
+                runs[count - 1] += 1
+                end = place + 1
+    runs[count] = labels.size - end
+    return runs[: count + (end < labels.size)]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from kinefuse.pipeline.objects.events import Event
 from kinefuse.pipeline.result import Result
 from kinefuse.pipeline.runner.feed import Feed
+from kinefuse.pipeline.runner.records import objects_record
 from kinefuse.pipeline.scenes import demo_scene
 from kinefuse.pipeline.segmenter import Segmenter
 from kinefuse.stream.address import Kind, kind_of
@@ -43,7 +44,8 @@ def open_when_ready(source: str, reading: Reading, segmenter: Segmenter) -> Sour
         for window in (3, 17):  # wide windows count in another type, so have a kernel of their own
             rehearsal = Segmenter(method=segmenter.options.method, window=window)
             for picture in pictures:
-                rehearsal.update(picture)
+                objects_record(result := rehearsal.update(picture))
+                result.overlay()
     return open_source(source, reading)
 
 

@@ -48,10 +48,7 @@ class VideoSink(Sink):
         self._writer = (Publisher if scheme_of(target) else VideoWriter)(target, chosen, facts)
 
     def frame(self, frame: Frame, result: Result) -> None:
-        if self._view == "overlay":
-            self._writer.write(Drawing(*result.overlay_and_boxes()), frame)
-        else:
-            self._writer.write(Drawing(result.view(self._view) if self._view else result.labels), frame)
+        self._writer.write(_drawing(result, self._view), frame)
 
     def sound(self, sound: Sound) -> None:
         self._writer.write_sound(sound)
@@ -98,7 +95,7 @@ class ClipSink(Sink):
         Path(target).mkdir(parents=True, exist_ok=True)
 
     def frame(self, frame: Frame, result: Result) -> None:
-        self._recorder.write(Drawing(*result.overlay_and_boxes()), frame)
+        self._recorder.write(_drawing(result, "overlay"), frame)
 
     def event(self, record: Record) -> None:
         if record["type"] == "motion-start":
@@ -130,3 +127,9 @@ class BrowserSink(Sink):
 
     def close(self) -> None:
         self._server.close()
+
+
+def _drawing(result: Result, view: str | None) -> Drawing:
+    if view == "overlay":
+        return Drawing(result.labels.shape, result.overlay, result.overlay_patches)
+    return Drawing.of(result.view(view) if view else result.labels)

@@ -51,7 +51,7 @@ class ClipRecorder:
     def write(self, drawing: Drawing, frame: Frame) -> None:
         if not self._track:
             self._track = VideoTrack(
-                self._encoder_home, FORMATS["mp4"], self._facts, drawing.picture, frame, low_delay=True
+                self._encoder_home, FORMATS["mp4"], self._facts, drawing.shape, frame, low_delay=True
             )
             self._encoder_home.start_encoding()
         for packet in self._track.encode(drawing, frame, frame.time):

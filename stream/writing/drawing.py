@@ -1,7 +1,8 @@
 """A picture on its way to an encoder. An overlay stays in YUV, except where it was drawn on."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
 
 import av
 import cv2
@@ -17,35 +18,43 @@ _LUMA_WEIGHTS = {
     "BT2020": (0.2627, 0.0593),
 }
 
+Patch = tuple[int, int, NDArray[Any]]  # left and top, which are even, and the BGR pixels there
+
 
 class Drawing(NamedTuple):
-    picture: NDArray[Any]
-    boxes: Sequence[tuple[int, int, int, int]] | None = None  # outside them, the picture is its frame's
+    """Drawn in the form that the encoder asks for: whole, or as `patches` on the frame that it goes with."""
+
+    shape: tuple[int, ...]
+    picture: Callable[[], NDArray[Any]]
+    patches: Callable[[], Sequence[Patch]] | None = None
+
+    @classmethod
+    def of(cls, picture: NDArray[Any]) -> Self:
+        return cls(picture.shape[:2], lambda: picture)
 
 
-def patched(base: av.VideoFrame, drawing: Drawing, matrix: str) -> av.VideoFrame:
-    """A copy of an even-sized, limited-range yuv420p frame, with the drawing's boxes put in."""
-    copy = av.VideoFrame(base.width, base.height, "yuv420p")
-    planes = [_pixels(plane) for plane in copy.planes]
+def patch(copy: av.VideoFrame, base: av.VideoFrame, patches: Sequence[Patch], matrix: str) -> None:
+    """Copy an even-sized, limited-range yuv420p frame, and put the patches in."""
+    luma, blue, red = planes = [_pixels(plane) for plane in copy.planes]
     for target, source in zip(planes, base.planes, strict=True):
         target[:] = _pixels(source)
-    to_yuv = _to_yuv(*_LUMA_WEIGHTS[matrix])
-    for left, top, right, bottom in drawing.boxes or ():
-        left, top, right, bottom = left // 2, top // 2, (right + 1) // 2, (bottom + 1) // 2
-        whole, half = np.s_[2 * top : 2 * bottom, 2 * left : 2 * right], np.s_[top:bottom, left:right]
-        yuv = cv2.transform(drawing.picture[whole], to_yuv)
-        planes[0][whole] = cv2.extractChannel(yuv, 0)
-        _, planes[1][half], planes[2][half] = cv2.split(
+    for left, top, pixels in patches:
+        yuv = cv2.transform(pixels, _to_yuv(matrix))
+        bottom, right = top + yuv.shape[0], left + yuv.shape[1]
+        cv2.extractChannel(yuv, 0, luma[top:bottom, left:right])
+        half = np.s_[top // 2 : bottom // 2, left // 2 : right // 2]
+        _, blue[half], red[half] = cv2.split(
             cv2.resize(yuv, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         )
-    return copy
 
 
 def _pixels(plane: Any) -> NDArray[np.uint8]:
     return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
 
 
-def _to_yuv(red: float, blue: float) -> NDArray[Any]:
+@functools.cache
+def _to_yuv(matrix: str) -> NDArray[Any]:
+    red, blue = _LUMA_WEIGHTS[matrix]
     luma = np.array([blue, 1 - red - blue, red])
     rows = [219 * luma, 112 * ([1, 0, 0] - luma) / (1 - blue), 112 * ([0, 0, 1] - luma) / (1 - red)]
     return np.column_stack([np.array(rows) / 255, [16, 128, 128]])

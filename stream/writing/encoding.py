@@ -10,7 +10,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
 from kinefuse.stream.reading.frames import Facts, Frame
-from kinefuse.stream.writing.drawing import Drawing, patched
+from kinefuse.stream.writing.drawing import Drawing, patch
 from kinefuse.stream.writing.formats import Format, encoder_options
 
 _TICK = Fraction(1, 90000)
@@ -28,7 +28,7 @@ class VideoTrack:
         container: OutputContainer,
         chosen: Format,
         facts: Facts,
-        picture: NDArray[Any],
+        shape: tuple[int, ...],
         frame: Frame,
         *,
         low_delay: bool,
@@ -36,9 +36,10 @@ class VideoTrack:
         stream = container.add_stream(chosen.codec, facts.rate, encoder_options(chosen, low_delay=low_delay))
         assert isinstance(stream, av.VideoStream)
         self.stream, self._chosen, self._reformatter = stream, chosen, VideoReformatter()
-        self._size = height, width = picture.shape[:2]
+        self._size = height, width = shape
         self._padding = (0, 0) if chosen.codec in _ANY_SIZE else (height % 2, width % 2)
         self._last_stamp = -1
+        self._canvas: av.VideoFrame | None = None
         self._tick = 1 / facts.rate if chosen.steady_rate else _TICK
         self._frame_ticks = round(1 / facts.rate / self._tick)
         context = stream.codec_context
@@ -71,10 +72,12 @@ class VideoTrack:
         stored = source.stored
         same_grid = not source.rotation and (stored.height, stored.width) == self._size
         halves = self._chosen.pixels == "yuv420p" and not (stored.height % 2 or stored.width % 2)
-        if drawing.boxes is not None and same_grid and halves:
-            frame = patched(self._converted(stored), drawing, self._conversion["dst_colorspace"])
+        if drawing.patches and same_grid and halves:
+            frame = self._canvas = self._canvas or av.VideoFrame(stored.width, stored.height, "yuv420p")
+            frame.make_writable()  # which copies it only if the encoder still holds it
+            patch(frame, self._converted(stored), drawing.patches(), self._conversion["dst_colorspace"])
         else:
-            frame = self._converted(self._fitted(drawing.picture))
+            frame = self._converted(self._fitted(drawing.picture()))
         # Matroska counts in milliseconds, so frames closer than that would collide.
         least_step = 1 if self._chosen.steady_rate or self._last_stamp < 0 else 90
         frame.pts = self._last_stamp = max(round(time / self._tick), self._last_stamp + least_step)
@@ -83,9 +86,8 @@ class VideoTrack:
 
     def _fitted(self, picture: NDArray[Any]) -> av.VideoFrame:
         if picture.shape[:2] != self._size:
-            blend = (
-                cv2.INTER_NEAREST if self._chosen.pixels == "gray" else cv2.INTER_LINEAR
-            )  # labels must not mix
+            # Labels must not mix.
+            blend = cv2.INTER_NEAREST if self._chosen.pixels == "gray" else cv2.INTER_LINEAR
             picture = cv2.resize(picture, self._size[::-1], interpolation=blend)
         if any(self._padding):
             picture = cv2.copyMakeBorder(

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import sys
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -31,7 +32,7 @@ class VideoWriter:
         self._early_sounds: list[Sound] = []
 
     def write(self, drawing: Drawing, frame: Frame) -> None:
-        container = self._container or self._open(drawing.picture, frame)
+        container = self._container or self._open(drawing.shape, frame)
         container.mux(self._video.encode(drawing, frame, frame.time - self._origin))
         while self._early_sounds:
             self.write_sound(self._early_sounds.pop(0))
@@ -48,28 +49,39 @@ class VideoWriter:
             with container:
                 container.mux(self._video.flush() + (self._audio.flush() if self._audio else []))
 
-    def _open(self, picture: NDArray[Any], frame: Frame) -> av.container.OutputContainer:
+    def _open(self, shape: tuple[int, ...], frame: Frame) -> av.container.OutputContainer:
         target, chosen, facts = self._target, self._chosen, self._facts
         address = "pipe:1" if target == "-" else target if is_broadcast(target) else local(target)
         options = FLUSHING | chosen.options
         if self._timeout:  # av 18 ignores its own timeout on outputs
             options["timeout" if chosen.muxer == "rtsp" else "rw_timeout"] = str(round(self._timeout * 1e6))
+        if target == "-" and not facts.live:
+            _widen_stdout()
         container = av.open(address, "w", chosen.muxer, container_options=options, timeout=self._timeout)
         low_delay = facts.live or is_broadcast(target) or is_pipe(target) or facts.rate < 10
-        self._video = VideoTrack(container, chosen, facts, picture, frame, low_delay=low_delay)
+        self._video = VideoTrack(container, chosen, facts, shape, frame, low_delay=low_delay)
         if facts.audio and chosen.audio and not scheme_of(target):
             self._audio = AudioTrack(container, facts.audio, chosen.audio)
         self._origin = frame.time
         container.start_encoding()
         self._container = container
         if chosen.muxer == "rawvideo":
-            height, width = picture.shape[:2]
+            height, width = shape
             layout = f"-pixel_format {chosen.pixels} -video_size {width}x{height}"
             reader = f"ffplay -f rawvideo {layout} -framerate {facts.rate}"
             logging.getLogger("kinefuse").info(
                 "raw video has no header; read it with: %s -i %s", reader, target
             )
         return container
+
+
+def _widen_stdout() -> None:
+    """Through a pipe's usual 64 KB, a raw frame takes dozens of turns with its reader."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # it is no pipe
+            fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def check_writable(target: str, chosen: Format) -> None:
@@ -98,5 +110,6 @@ def save_video(path: Path, pictures: Iterable[NDArray[Any]], fps: float, quality
     with closing(VideoWriter(target, choose_format(target, quality=quality), Facts(target, rate))) as writer:
         for index, picture in enumerate(pictures):
             writer.write(
-                Drawing(picture), Frame(index, index / fps, av.VideoFrame.from_numpy_buffer(picture, "bgr24"))
+                Drawing.of(picture),
+                Frame(index, index / fps, av.VideoFrame.from_numpy_buffer(picture, "bgr24")),
             )

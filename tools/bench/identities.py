@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 import kinefuse
-from kinefuse.pipeline.render.views import colour_of
+from kinefuse.pipeline.render.overlay import colour_of
 from kinefuse.pipeline.scenes import Mover, Scene
 
 SECONDS, SCENES = 5, 10

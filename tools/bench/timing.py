@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Picture
-from kinefuse.pipeline.render.views import colour_of
+from kinefuse.pipeline.render.overlay import colour_of
 from kinefuse.pipeline.scenes import Mover, Scene
 
 KINEFUSE = (sys.executable, "-m", "kinefuse")

@@ -1,5 +1,6 @@
 """The `kinefuse` command. Each subcommand imports the heavy libraries only when it runs."""
 
+import gc
 import logging
 import os
 import sys
@@ -58,4 +59,5 @@ def main() -> None:
     status = execute()
     if any(thread.name in ("reader", "writer") for thread in threading.enumerate()):
         os._exit(status)  # it is stuck inside FFmpeg, and could crash the interpreter's shutdown
+    gc.freeze()  # collecting numba's objects on the way out would take a fifth of a second
     sys.exit(status)

@@ -54,7 +54,7 @@ view_flag = click.option(
     "--quality",
     type=click.IntRange(0, 51),
     metavar="CRF",
-    help="Lower is better and larger; H.264's default is 23.",
+    help="Lower is better and larger; 18 is near lossless.",
 )
 @click.option("--masks", metavar="PATH", help="Exact labels: a folder of PNGs, or X.mkv.")
 @click.option("--objects", metavar="PATH", help="Objects as JSON Lines, or MOTChallenge for .txt.")
