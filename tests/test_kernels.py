@@ -103,3 +103,26 @@ def test_the_head_start_compiles_what_a_run_uses():
     run_later_stages()
     assert len(used) > 20
     assert {kernel: versions()[kernel] for kernel in used} == used
+
+
+def test_an_interrupt_during_a_kernel_is_raised_as_usual():
+    script = """
+import itertools, random, signal
+import kinefuse
+from kinefuse.pipeline.rehearsal import rehearse
+from kinefuse.pipeline.scenes import demo_scene
+
+rehearse("auto").overlay()
+pictures = [demo_scene((640, 360)).frame(n)[0] for n in range(0, 12, 2)]
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+random.seed(0)
+for _ in range(60):
+    segmenter = kinefuse.Segmenter()
+    try:
+        signal.setitimer(signal.ITIMER_REAL, random.uniform(0.005, 0.03), 1)
+        for picture in itertools.cycle(pictures):
+            segmenter.update(picture).overlay()
+    except KeyboardInterrupt:
+        signal.alarm(0)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,4 +1,4 @@
-"""The two ways in which loops are compiled: for one core, and for all."""
+"""The ways in which loops are compiled. In all of them, float literals and constants are float32."""
 
 import functools
 import inspect
@@ -10,7 +10,6 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from types import UnionType
 from typing import Any, ParamSpec, TypeVar, cast
 
 # Spinning OpenMP workers starve the decoder and the encoder. libgomp reads this as it loads.
@@ -18,7 +17,9 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 import numba
 import numpy as np
-from numba.core import compiler, compiler_machinery, event, ir, untyped_passes
+from numba.core import event
+
+from kinefuse.pipeline.kernels.compiler import compiler_options
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -27,56 +28,24 @@ WORTH_SHARING = 100_000  # pixels; for fewer, waking a second thread takes longe
 BATCHES = 8  # that a parallel loop is cut into; enough to keep the threads evenly loaded
 
 prange: Callable[[int], Iterable[int]] = numba.prange
+# Casts that keep a loop in 32 bits, where it vectorises. To the type checker their results are plain numbers.
+f32, i32 = cast(Callable[[Any], float], np.float32), cast(Callable[[Any], int], np.int32)
 
 # numba's workqueue layer, the only one on some systems, aborts if two threads enter it at once.
 _one_caller = threading.Lock()
 # Only explicit prange loops: parallelising array expressions too would triple the compile time.
 _ARRAY_PASSES = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
-
-
-def single_precision(constants: type | UnionType) -> dict[str, Any]:
-    """numba's options, for code whose literals and globals of these types are float32.
-
-    Otherwise one `0.5` turns a float32 expression into float64, which halves its speed.
-    """
-
-    @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
-    class Narrow(compiler_machinery.FunctionPass):  # type: ignore[misc]
-        _name = f"kinefuse: {constants} as float32"
-
-        def __init__(self) -> None:
-            super().__init__()
-
-        def run_pass(self, state: Any) -> bool:
-            for block in state.func_ir.blocks.values():
-                for line in block.find_insts(ir.Assign):
-                    if isinstance(line.value, ir.Const | ir.Global) and isinstance(
-                        line.value.value, constants
-                    ):
-                        line.value = ir.Const(np.float32(line.value.value), line.loc)
-            return True
-
-    class Compiler(compiler.CompilerBase):  # type: ignore[misc]
-        def define_pipelines(self) -> list[Any]:
-            passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-            passes.add_pass_after(Narrow, untyped_passes.InlineInlinables)
-            passes.finalize()
-            return [passes]
-
-    return {"pipeline_class": Compiler, "error_model": "numpy", "fastmath": True, "no_cfunc_wrapper": True}
-
-
-_OPTIONS = single_precision(float)
+_OPTIONS = compiler_options(float)
 
 
 def kernel(function: Callable[P, R], **options: Any) -> Callable[P, R]:
-    """Compile a function for Python to call, and cache it. Its float constants are float32."""
-    # numba files the code by name, and renews it only when the kernel's own file changes.
-    function.__qualname__ += f"_{_source_digest(function.__module__):08x}"
+    """Compile a function for Python to call, and cache it."""
     jit = functools.partial(numba.njit, nogil=True, **_OPTIONS, **options)
     try:
+        # numba files the code by name, and renews it only when the kernel's own file changes.
+        function.__qualname__ += f"_{_source_digest(function.__module__):08x}"
         return cast(Callable[P, R], jit(cache=True)(function))
-    except RuntimeError:  # no writable cache folder
+    except (OSError, RuntimeError):  # no source, or no writable cache folder
         return cast(Callable[P, R], jit()(function))
 
 
@@ -89,13 +58,9 @@ def _source_digest(module: str) -> int:
 
 
 def is_cached(compiled: Any) -> bool:
-    """Whether a kernel is on disk. One with nowhere to be kept counts as that, since waiting will not help."""
-    folder = compiled.stats.cache_path
-    return not folder or any(
-        Path(folder).glob(
-            f"*{compiled.__qualname__}-*.py{sys.version_info.major}{sys.version_info.minor}*.nbi"
-        )
-    )
+    """Whether a kernel is on disk. One with nowhere to be kept counts as that: no other process can help."""
+    folder, python = compiled.stats.cache_path, "py{}{}".format(*sys.version_info)
+    return not folder or any(Path(folder).glob(f"*{compiled.__qualname__}-*.{python}*.nbi"))
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
@@ -123,7 +88,7 @@ def parallel_kernel(function: Callable[P, R]) -> Callable[P, R]:
 @helper
 def share_of(batch: int, count: int) -> tuple[int, int]:
     """Where one of the BATCHES starts and stops, among `count` rows or tiles."""
-    number = int(np.int64(batch))  # prange counts in unsigned numbers
+    number = i32(batch)  # prange counts in unsigned numbers
     return number * count // BATCHES, (number + 1) * count // BATCHES
 
 

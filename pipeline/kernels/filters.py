@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.kernels.compiled import helper, inlined
+from kinefuse.pipeline.kernels.compiled import f32, helper, inlined
 from kinefuse.pipeline.kernels.maths import length
 
 Taps = tuple[np.float32, ...]
@@ -131,7 +131,7 @@ def _stretched_down(plane: Field, height: int) -> Field:
     tall, last = np.empty((height, plane.shape[1]), np.float32), len(plane) - 1
     for y in range(height):
         place = max((y + 0.5) * len(plane) / height - 0.5, 0)
-        above, below, part = int(place), min(int(place) + 1, last), np.float32(place % 1)
+        above, below, part = int(place), min(int(place) + 1, last), f32(place % 1)
         for x in range(plane.shape[1]):
             tall[y, x] = plane[above, x] + part * (plane[below, x] - plane[above, x])
     return tall

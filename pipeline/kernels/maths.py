@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from kinefuse.pipeline.kernels.compiled import f32
 from kinefuse.pipeline.kernels.formulas import formula
 
 LN_2 = math.log(2)
@@ -46,11 +47,10 @@ def log(value: float) -> float:
 
     Read as an integer, a float's bits are its binary logarithm, but for a bow between powers of two.
     """
-    rough = np.float32(np.float32(value).view(np.int32)) / 2**23 - 127
+    rough = f32(np.float32(value).view(np.int32)) / 2**23 - 127
     part: float = rough - np.floor(rough)
-    return LN_2 * (
-        rough + part * (1 - part) * (0.44174 + part * (-0.26603 + part * (0.14631 - 0.044 * part)))
-    )
+    bow = part * (1 - part) * (0.44174 + part * (-0.26603 + part * (0.14631 - 0.044 * part)))
+    return LN_2 * (rough + bow)
 
 
 @formula
@@ -59,7 +59,7 @@ def exp(power: float) -> float:
     binary = clipped(power, -60, 60) / LN_2
     part = binary - np.floor(binary)
     rough = binary - part * (1 - part) * (0.307 + part * (0.06544 + 0.01369 * part))
-    return np.int32((rough + 127) * 2**23).view(np.float32)
+    return f32(np.int32((rough + 127) * 2**23).view(np.float32))
 
 
 @formula

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.kernels.compiled import helper, kernel
+from kinefuse.pipeline.kernels.compiled import f32, helper, i32, kernel
 from kinefuse.pipeline.kernels.formulas import formula
 from kinefuse.pipeline.kernels.maths import clipped
 
@@ -26,7 +26,7 @@ def mean(plane: Field) -> float:
     total = 0.0
     for i in range(plane.size):
         total += plane.flat[i]
-    return total / np.float32(plane.size)
+    return total / f32(plane.size)
 
 
 @helper
@@ -68,18 +68,15 @@ def fetched(plane: Field, xs: Field, ys: Field) -> Field:
     twos = as_strided(plane.ravel()[:2].view(np.uint64), (plane.size - 1,), (4,))
     taken = np.empty((2, columns), np.uint64)
     upper, lower, row_length = taken[0].view(np.float32), taken[1].view(np.float32), np.uint32(width)
-    last_x, last_y = np.float32(width - 1), np.float32(height - 1)
+    last_x, last_y, last_corner = f32(width - 1), f32(height - 1), np.uint32(plane.size - width - 2)
     for row in range(rows):
         for i in range(columns):
             x, y = clipped(xs[row, i], 0.0, last_x), clipped(ys[row, i], 0.0, last_y)
             left, up = min(np.floor(x), last_x - 1.0), min(np.floor(y), last_y - 1.0)
-            corners[i], parts[0, i], parts[1, i] = (
-                np.int32(up) * row_length + np.int32(left),
-                x - left,
-                y - up,
-            )
+            corners[i] = i32(up) * row_length + i32(left)
+            parts[0, i], parts[1, i] = x - left, y - up
         for i in range(columns):
-            corner = corners[i]
+            corner = min(corners[i], last_corner)  # even a NaN must not lead outside the plane
             taken[0, i], taken[1, i] = twos[corner], twos[corner + row_length]
         for i in range(columns):
             above = upper[2 * i] + parts[0, i] * (upper[2 * i + 1] - upper[2 * i])
@@ -89,12 +86,12 @@ def fetched(plane: Field, xs: Field, ys: Field) -> Field:
 
 
 @kernel
-def origins_of(u: Field, v: Field, top: int) -> tuple[Field, Field]:
-    """Where each pixel was, from its flow. The planes' first row is row `top` of the frame."""
+def origins_of(u: Field, v: Field) -> tuple[Field, Field]:
+    """Where each pixel was, from its flow."""
     xs, ys = np.empty(u.shape, np.float32), np.empty(u.shape, np.float32)
     for y in range(u.shape[0]):
         for x in range(u.shape[1]):
-            xs[y, x], ys[y, x] = np.float32(np.int32(x)) - u[y, x], np.float32(top + y) - v[y, x]
+            xs[y, x], ys[y, x] = f32(i32(x)) - u[y, x], f32(y) - v[y, x]
     return xs, ys
 
 
