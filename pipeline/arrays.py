@@ -22,11 +22,8 @@ def _described(value: object) -> str:
 
 def _in_kernel_layout(array: Array) -> Array:
     # numba compiles a kernel again for each layout, read-only included.
-    return (
-        np.asarray(array)
-        if array.flags.c_contiguous and array.flags.writeable
-        else np.array(array, order="C")
-    )
+    fits = array.flags.c_contiguous and array.flags.writeable
+    return np.asarray(array) if fits else np.array(array, order="C")
 
 
 def checked_labels(name: str, value: object) -> Labels:

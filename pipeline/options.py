@@ -60,9 +60,9 @@ class Options:
 
 def is_picture(zone: Zone) -> bool:
     """Whether a zone names a mask picture rather than listing corners."""
-    return isinstance(zone, PathLike) or (
-        isinstance(zone, str) and not re.fullmatch(r"[-+\d.,;()\[\]\s]*", zone)
-    )
+    if isinstance(zone, str):
+        return not re.fullmatch(r"[-+\d.,;()\[\]\s]*", zone)
+    return isinstance(zone, PathLike)
 
 
 FIELDS = {option.name: option for option in fields(Options)}

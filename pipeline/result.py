@@ -85,9 +85,7 @@ class Result:
         try:
             import supervision
         except ImportError:
-            raise ImportError(
-                "to_supervision needs the supervision extra: pip install '.[supervision]'"
-            ) from None
+            raise ImportError("to_supervision needs supervision: pip install supervision") from None
         objects = self.objects
         boxes = np.array([found.box for found in objects], np.float32).reshape(-1, 4)
         boxes[:, 2:] += boxes[:, :2]

@@ -17,7 +17,8 @@ from kinefuse.pipeline.result import Result
 
 DEFAULT_PERIOD = 1 / 25  # seconds between frames that come without a time
 LONGEST_STEP = 5.0  # seconds; frames further apart, when the ones before were not, are not a pair
-MAX_PIXELS = 8192 * 8192
+MAX_PIXELS, MAX_SIDE = 8192 * 8192, 16384  # as for sources, whose package the mathematics may not import
+_SHORTEST_STEP = 1e-6  # seconds; velocities would overflow
 _ONE_CHANGE = 1.0  # seconds; lamps flicker on, and the exposure takes a few frames to follow
 
 
@@ -55,11 +56,11 @@ class Segmenter:
             raise ValueError(
                 f"time must be finite and later than the last frame's, {self._time:g}; got {time:g}"
             )
-        if height * width > MAX_PIXELS or max(shape) > 16384:
+        if height * width > MAX_PIXELS or max(shape) > MAX_SIDE:
             raise ValueError(
                 f"a frame of {width}x{height} is past the limit of 8192x8192 pixels in all and 16384 a side"
             )
-        elapsed = DEFAULT_PERIOD if self._index < 0 else time - self._time
+        elapsed = DEFAULT_PERIOD if self._index < 0 else max(time - self._time, _SHORTEST_STEP)
         events = self.finish() if self._index > 0 and elapsed > max(LONGEST_STEP, 4 * self._elapsed) else []
         resized = self._method is not None and shape != self._shape
         if self._method is None or resized:
@@ -68,15 +69,14 @@ class Segmenter:
         self._index, self._time, self._elapsed = index, time, elapsed
 
         kept = np.empty_like(picture) if borrowed else None
-        found, picture = self._method.step(picture, elapsed, kept), picture if kept is None else kept
+        found = self._method.step(picture, elapsed, kept)
         if change := "size" if resized else found.change:
             if time - self._last_change > _ONE_CHANGE:
                 events.append(Event("scene-change", time, time, change))
             self._last_change = time
         events += self._events.update(found.sightings, time, elapsed, math.sqrt(height * width))
-        return Result(
-            index, time, picture, found, self._trails.extended(found.sightings, time, elapsed), events
-        )
+        trails = self._trails.extended(found.sightings, time, elapsed)
+        return Result(index, time, picture if kept is None else kept, found, trails, events)
 
     def finish(self) -> list[Event]:
         """End the video, and return the motion event still open, if any. A later frame starts afresh."""

@@ -1,16 +1,16 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from typing import NamedTuple
 
 import pytest
-from helpers import WALKERS, program, save, watch
+from helpers import WALKERS, program, save
 from hypothesis import settings
 from selenium import webdriver
 
 from bench.rtsp import MediaServer
 from kinefuse.cli import execute
+from kinefuse.pipeline.rehearsal import rehearse
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 def pytest_sessionstart(session):
     """Compile once, or each of pytest's workers would."""
     if not hasattr(session.config, "workerinput"):
-        watch(replace(WALKERS, seconds=0.4, size=(640, 360)))
+        rehearse("auto")
 
 
 class Outcome(NamedTuple):

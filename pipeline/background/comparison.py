@@ -64,9 +64,8 @@ def compared(
         shade=_shade(luma, model_luma, change, luma_noise),
         unrest=excess(mean_nearby(unrest, BOX_5), 1.0),
     )
-    return cues, Comparison(
-        model_luma, change, (luma_square, chroma_square), (luma_spread, chroma_spread), np.float64(misfit)
-    )
+    squares, spreads = (luma_square, chroma_square), (luma_spread, chroma_spread)
+    return cues, Comparison(model_luma, change, squares, spreads, np.float64(misfit))
 
 
 @formula
@@ -87,12 +86,8 @@ def _differences(luma: Field, model: Field) -> tuple[Field, Field, Field]:
             two_rows.flat[i] = difference = luma.flat[at] - model.flat[at]
             contrast.flat[at] = math.sqrt(abs(difference) / 20.0)
         for x in range(width):
-            a, b, c, d = (
-                two_rows[0, 2 * x],
-                two_rows[0, 2 * x + 1],
-                two_rows[1, 2 * x],
-                two_rows[1, 2 * x + 1],
-            )
+            a, b = two_rows[0, 2 * x], two_rows[0, 2 * x + 1]
+            c, d = two_rows[1, 2 * x], two_rows[1, 2 * x + 1]
             mean[y, x], square[y, x] = 0.25 * (a + b + c + d), 0.25 * (a * a + b * b + c * c + d * d)
     return contrast, mean, square
 

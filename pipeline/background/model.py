@@ -41,7 +41,7 @@ def moved(model: Model, motion: Array) -> Model:
 
 
 def _origins(motion: Array, height: int, width: int) -> tuple[Field, Field]:
-    return origins_of(field_of(motion[0], height, width), field_of(motion[1], height, width), 0)
+    return origins_of(field_of(motion[0], height, width), field_of(motion[1], height, width))
 
 
 @kernel

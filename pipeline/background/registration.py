@@ -34,15 +34,9 @@ def register(
         misfit = quantile(apart(observed, _moved(model, motion, terms)), 0.3)
         motion = still if quantile(apart(observed, _moved(model, still, terms)), 0.3) < misfit else motion
 
-    fit, design = (
-        np.zeros((1, 2 * _AFFINE + TERMS)),
-        np.empty((2 * _AFFINE + TERMS, *weights.shape), np.float32),
-    )
-    errors, correction, gain = (
-        np.empty((1, *weights.shape), np.float32),
-        fit[0, : 2 * _AFFINE],
-        fit[0, 2 * _AFFINE :],
-    )
+    fit = np.zeros((1, 2 * _AFFINE + TERMS))
+    correction, gain = fit[0, : 2 * _AFFINE], fit[0, 2 * _AFFINE :]
+    design, errors = np.empty((fit.size, *weights.shape), np.float32), np.empty_like(terms[:1])
     for _ in range(2):
         expected = _moved(model, motion, terms)
         for term in range(_AFFINE):
@@ -53,7 +47,7 @@ def register(
             _multiply(expected, terms[term], 1.0 / _PERCENT, design[2 * _AFFINE + term])
         for i in range(errors.size):
             errors.flat[i] = observed.flat[i] - expected.flat[i]
-        robust_fit(design, errors, weights, fit, LEAST_NOISE, np.int64(3))
+        robust_fit(design, errors, weights, fit, LEAST_NOISE, 3)
         for term in range(2 * _AFFINE):
             motion[term // _AFFINE, term % _AFFINE] -= correction[term]
         if not is_past(correction, CONVERGED):

@@ -4,7 +4,7 @@ import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
 from kinefuse.pipeline.flow.robust import robust_fit
-from kinefuse.pipeline.kernels.compiled import helper, inlined, kernel
+from kinefuse.pipeline.kernels.compiled import f32, helper, i32, inlined, kernel
 from kinefuse.pipeline.kernels.formulas import formula
 from kinefuse.pipeline.kernels.maths import length, times
 from kinefuse.pipeline.kernels.sampling import SAMPLE_STEP, quantile, sampled
@@ -17,9 +17,9 @@ LEAST_FLOW_NOISE = 0.01  # coarse pixels
 @helper
 def terms_at(column: float, row: float, height: int, width: int) -> tuple[float, ...]:
     """In coordinates that mean the same on every grid."""
-    unit = 2.0 / np.float32(max(height, width))
-    x = unit * (np.float32(column) + 0.5 - 0.5 * np.float32(width))
-    y = unit * (np.float32(row) + 0.5 - 0.5 * np.float32(height))
+    unit = 2.0 / f32(max(height, width))
+    x = unit * (f32(column) + 0.5 - 0.5 * f32(width))
+    y = unit * (f32(row) + 0.5 - 0.5 * f32(height))
     return 1.0, x, y, x * x, x * y, y * y
 
 
@@ -27,7 +27,7 @@ def terms_at(column: float, row: float, height: int, width: int) -> tuple[float,
 def value_of(coefficients: Array, terms: tuple[float, ...]) -> float:
     total = 0.0
     for term in range(TERMS):
-        total += np.float32(coefficients[term]) * terms[term]
+        total += f32(coefficients[term]) * terms[term]
     return total
 
 
@@ -36,7 +36,7 @@ def field_of(coefficients: Array, height: int, width: int) -> Field:
     field = np.empty((height, width), np.float32)
     for y in range(height):
         for x in range(width):
-            field[y, x] = value_of(coefficients, terms_at(np.int32(x), y, height, width))
+            field[y, x] = value_of(coefficients, terms_at(i32(x), y, height, width))
     return field
 
 
@@ -65,7 +65,7 @@ def sampled_terms(height: int, width: int) -> Field:
 def at_samples(coefficients: Array, terms: Field) -> Field:
     values = np.zeros(terms.shape[1:], np.float32)
     for term in range(TERMS):
-        coefficient, plane = np.float32(coefficients[term]), terms[term]
+        coefficient, plane = f32(coefficients[term]), terms[term]
         for i in range(values.size):
             values.flat[i] += coefficient * plane.flat[i]
     return values
@@ -90,13 +90,13 @@ def fit_camera(flow: Field, moved: Field, weights: Field, terms: Field, last: Ar
     u, v = sampled(flow[0]), sampled(flow[1])
     snapped, best, shift = _stacked(u, v, moved), np.zeros((2, TERMS)), np.zeros((2, TERMS))
     shift[0, 0], shift[1, 0] = quantile(snapped[0], 0.5), quantile(snapped[1], 0.5)
-    least = robust_fit(terms, snapped, weights, best, LEAST_FLOW_NOISE, np.int64(5))
+    least = robust_fit(terms, snapped, weights, best, LEAST_FLOW_NOISE, 5)
     for start in (last.copy(), shift):
         if is_past(start, 2.0 * LEAST_FLOW_NOISE):
-            cost = robust_fit(terms, snapped, weights, start, LEAST_FLOW_NOISE, np.int64(5))
+            cost = robust_fit(terms, snapped, weights, start, LEAST_FLOW_NOISE, 5)
             best, least = (start, cost) if cost < least else (best, least)
     close = _is_close(u, v, at_samples(best[0], terms), at_samples(best[1], terms))
-    robust_fit(terms, _stacked(u, v, close), times(weights, close), best, LEAST_FLOW_NOISE, np.int64(2))
+    robust_fit(terms, _stacked(u, v, close), times(weights, close), best, LEAST_FLOW_NOISE, 2)
     return best
 
 

@@ -77,7 +77,7 @@ def _explained(
     luma: Field, old: Field, flow: Field, belief: Field, last: Array, terms: Field, clock: Clock
 ) -> FramePair:
     """Divide the flow between the camera and the rest."""
-    (height, width), origins = luma.shape, origins_of(flow[0], flow[1], np.int64(0))
+    (height, width), origins = luma.shape, origins_of(flow[0], flow[1])
     was_mover, flow_error = fetched(belief, *origins), _mismatch(luma, fetched(old, *origins))
     steepness, xx, xy, yy = _structure(*gradient(luma))
     xx, xy, yy = blurred(xx, BOX_7), blurred(xy, BOX_7), blurred(yy, BOX_7)
@@ -86,7 +86,7 @@ def _explained(
     moved = _has_moved(sampled(_mismatch(luma, old)), errors)
     weights = _reliability(sampled(xx), sampled(xy), sampled(yy), errors, doubts)
     camera = fit_camera(flow, moved, weights, terms, last)
-    xs, ys = origins_of(field_of(camera[0], height, width), field_of(camera[1], height, width), np.int64(0))
+    xs, ys = origins_of(field_of(camera[0], height, width), field_of(camera[1], height, width))
     camera_error, scene = _mismatch(luma, fetched(old, xs, ys)), _scene(doubts, width)
     return FramePair(
         clock=clock,

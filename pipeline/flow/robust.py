@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.kernels.compiled import helper, inlined
+from kinefuse.pipeline.kernels.compiled import f32, helper, inlined
 from kinefuse.pipeline.kernels.maths import log
 
 
@@ -36,8 +36,8 @@ def robust_fit(
         _measure(columns, values.reshape(outputs, samples), fit, errors, squares)
         for _ in range(2 if done else 6):
             for i in range(samples):
-                trust[i] = weight[i] * np.float32(outputs + 1) / (1.0 + squares[i] / variance)
-            variance = np.float32(max(_dot(trust, squares) / (outputs * total), least_scale**2))
+                trust[i] = weight[i] * f32(outputs + 1) / (1.0 + squares[i] / variance)
+            variance = f32(max(_dot(trust, squares) / (outputs * total), least_scale**2))
         if done == rounds:
             break
         for row in range(terms):
@@ -66,7 +66,7 @@ def _measure(design: Field, values: Field, fit: Array, errors: Field, squares: F
         for i in range(len(error)):
             error[i] = values[output, i]
         for term in range(len(design)):
-            coefficient = np.float32(fit[output, term])
+            coefficient = f32(fit[output, term])
             for i in range(len(error)):
                 error[i] -= coefficient * design[term, i]
         for i in range(len(error)):

@@ -7,6 +7,7 @@ from kinefuse.pipeline.arrays import Field, Picture
 from kinefuse.pipeline.kernels.compiled import (
     BATCHES,
     WORTH_SHARING,
+    f32,
     inlined,
     kernel,
     parallel_kernel,
@@ -55,10 +56,9 @@ def _without_halos(now: Field, before: Field, flow: Field) -> Field:
     """Windows spread a mover's flow over flat ground. Put the commonest flow back where it fits as well."""
     step = max(min(now.shape) // 40, 1)
     u, v = (quantile(plane[::step, ::step].copy(), 0.5) for plane in flow)
-    shifted = cv2.warpAffine(
-        before, np.array([[1, 0, u], [0, 1, v]]), now.shape[::-1], borderMode=cv2.BORDER_REPLICATE
-    )
-    _reset_where_no_better(now, shifted, fetched(before, *origins_of(flow[0], flow[1], 0)), flow, u, v)
+    shift = np.array([[1, 0, u], [0, 1, v]])
+    shifted = cv2.warpAffine(before, shift, now.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    _reset_where_no_better(now, shifted, fetched(before, *origins_of(flow[0], flow[1])), flow, u, v)
     return flow
 
 
@@ -67,7 +67,7 @@ def _reset_where_no_better(
     now: Field, shifted: Field, warped: Field, flow: Field, u: float, v: float
 ) -> None:
     advantage = blurred(_advantage(now, shifted, warped), WINDOW)
-    for plane, common in ((flow[0], np.float32(u)), (flow[1], np.float32(v))):
+    for plane, common in ((flow[0], f32(u)), (flow[1], f32(v))):
         for i in range(plane.size):
             own = plane.flat[i]
             plane.flat[i] = own if advantage.flat[i] > 0 else common
@@ -100,7 +100,9 @@ def _iterate_rows(now: Field, before: Field, flow: Field, span: tuple[int, int],
     (height, width), (top, bottom), side = now.shape, span, len(WINDOW)
     reach = side // 2
     first, last = max(top - reach, 0), min(bottom + reach, height)
-    xs, ys = origins_of(flow[0, first:last], flow[1, first:last], first)
+    xs, ys = origins_of(flow[0, first:last], flow[1, first:last])
+    for i in range(ys.size):
+        ys.flat[i] += f32(first)
     warped = fetched(before, xs, ys)
     terms, slopes = np.zeros((5, width + 2 * reach), np.float32), np.zeros(width, np.float32)
     recent = np.zeros((5, side, width), np.float32)
@@ -110,7 +112,7 @@ def _iterate_rows(now: Field, before: Field, flow: Field, span: tuple[int, int],
             for x in range(width - 2):
                 slopes[x + 1] = 0.5 * (now[y, x + 2] - now[y, x])
             for x in range(width):
-                seen = in_view(xs[row, x], ys[row, x], np.float32(height), np.float32(width), 0.0)
+                seen = in_view(xs[row, x], ys[row, x], f32(height), f32(width), 0.0)
                 down, change = 0.5 * (now[below, x] - now[above, x]), now[y, x] - warped[row, x]
                 constraint = _constraint(slopes[x], down, change, flow[0, y, x], flow[1, y, x], seen)
                 for term in range(5):
@@ -133,7 +135,7 @@ def _constraint(
 ) -> tuple[float, float, float, float, float]:
     """A pixel's share of the normal equations, for the whole flow rather than a correction."""
     weight = seen / (GRADIENT_NOISE * (across * across + down * down) + SENSOR_NOISE)
-    along, prior = weight * (across * u + down * v - change), PRIOR_PRECISION / np.float32(len(WINDOW)) ** 2
+    along, prior = weight * (across * u + down * v - change), PRIOR_PRECISION / f32(len(WINDOW)) ** 2
     xx, xy, yy = weight * across * across, weight * across * down, weight * down * down
     return xx + prior, xy, yy + prior, across * along + prior * u, down * along + prior * v
 

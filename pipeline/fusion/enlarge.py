@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinefuse.pipeline.arrays import Field, Labels
-from kinefuse.pipeline.kernels.compiled import helper, inlined, kernel
+from kinefuse.pipeline.kernels.compiled import f32, helper, inlined, kernel
 
 
 def enlarged(labels: Labels, odds: Field, factor: int, height: int, width: int) -> Labels:
@@ -16,9 +16,10 @@ def enlarged(labels: Labels, odds: Field, factor: int, height: int, width: int) 
 
 @kernel
 def _enlarged(labels: Labels, odds: Field, factor: int, height: int, width: int) -> Labels:
+    """A cell lies between four labels. Those that are all alike are filled along a line; the rest vote."""
     large, line = np.empty((height, width), np.uint8), np.empty(width + 3 * factor, np.uint8)
     (last_y, last_x), half = (labels.shape[0] - 1, labels.shape[1] - 1), factor // 2
-    cells = (width - half - 1) // factor + 2  # each lies between four labels
+    cells = (width - half - 1) // factor + 2
     edges, occupied = np.empty(cells, np.int64), np.ones(cells + last_x, np.uint8)
     for y in range(-1, (height - half - 1) // factor + 1):
         up, down, top, count = min(max(y, 0), last_y), min(y + 1, last_y), y * factor + half, 0
@@ -50,25 +51,21 @@ def _vote_in_cell(
     corners: tuple[int, ...], odds: tuple[float, ...], top: int, left: int, factor: int, large: Labels
 ) -> None:
     a, b, c, d = corners
-    vote_a, vote_b, vote_c, vote_d = (
-        _vote(a, odds[0]),
-        _vote(b, odds[1]),
-        _vote(c, odds[2]),
-        _vote(d, odds[3]),
-    )
-    scale = np.float32(1 / factor)
-    phase = (np.float32(factor // 2) + 0.5) * scale - 0.5
+    vote_a, vote_b = _vote(a, odds[0]), _vote(b, odds[1])
+    vote_c, vote_d = _vote(c, odds[2]), _vote(d, odds[3])
+    scale = f32(1 / factor)
+    phase = (f32(factor // 2) + 0.5) * scale - 0.5
     for row in range(max(top, 0), min(top + factor, large.shape[0])):
-        v = np.float32(row - top) * scale + phase
+        v = f32(row - top) * scale + phase
         at_left, at_right = vote_a + v * (vote_c - vote_a), vote_b + v * (vote_d - vote_b)
         on_left, on_right = (a or c, b or d) if v < 0.5 else (c or a, d or b)
         on_left, on_right = on_left or on_right, on_right or on_left
         for column in range(max(left, 0), min(left + factor, large.shape[1])):
-            u = np.float32(column - left) * scale + phase
+            u = f32(column - left) * scale + phase
             moves = at_left + u * (at_right - at_left) > 0
             large.flat[row * large.shape[1] + column] = (on_left if u < 0.5 else on_right) * moves
 
 
 @helper
-def _vote(label: np.uint8, odds: float) -> float:
+def _vote(label: int, odds: float) -> float:
     return abs(odds) + 0.1 if label else -abs(odds) - 0.1

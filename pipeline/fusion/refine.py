@@ -25,9 +25,8 @@ def refine(frame: Picture, labels: Labels, *, window: int | None = None, sweeps:
         uint8 (H, W), holding only values that `labels` holds.
     """
     frame = checked_picture(frame)
-    labels = checked_labels(
-        "labels", labels.view(np.uint8) if getattr(labels, "dtype", None) == np.bool_ else labels
-    )
+    is_mask = getattr(labels, "dtype", None) == np.bool_
+    labels = checked_labels("labels", labels.view(np.uint8) if is_mask else labels)
     height, width = frame.shape[:2]
     factor = shrink_factor(frame.shape)
     if window is None:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.kernels.compiled import kernel
+from kinefuse.pipeline.kernels.compiled import f32, kernel
 
 RESEED_ADVANTAGE = 3  # how many times more a new class must explain than the one it replaces
 _KMEANS_STARTS, _KMEANS_ROUNDS, _CANDIDATES = 3, 8, 8
@@ -21,9 +21,8 @@ class Gaussians:
     @classmethod
     def around(cls, means: Array, least_variance: float) -> Self:
         """Equal round classes, under which the likeliest class is the nearest."""
-        return cls(
-            means, np.tile(least_variance * np.eye(means.shape[1]), (len(means), 1, 1)), least_variance
-        )
+        sphere = least_variance * np.eye(means.shape[1])
+        return cls(means, np.tile(sphere, (len(means), 1, 1)), least_variance)
 
     @classmethod
     def by_kmeans(
@@ -38,7 +37,7 @@ class Gaussians:
                 means = np.vstack([means, samples[:, random.choice(len(far), p=far / far.sum())]])
             classes = cls.around(means, least_variance)
             for _ in range(_KMEANS_ROUNDS):
-                classes = classes.refitted(samples, nearest(squared_distances(samples, classes.means)))
+                classes = classes.stepped(samples)
             runs.append(classes)
         return min(runs, key=lambda run: float(squared_distances(samples, run.means).min(axis=0).sum()))
 
@@ -55,9 +54,11 @@ class Gaussians:
             return self
         means = self.means.copy()
         means[losses.argmin()] = candidates[gains.argmax()]
-        return self.around(means, self.least_variance).refitted(
-            samples, nearest(squared_distances(samples, means))
-        )
+        return self.around(means, self.least_variance).stepped(samples)
+
+    def stepped(self, samples: Field) -> Self:
+        """After a round of k-means."""
+        return self.refitted(samples, nearest(squared_distances(samples, self.means)))
 
     def refitted(self, samples: Field, labels: Array) -> Self:
         """The maximum-likelihood classes for labelled samples. A class with no members stays as it is."""
@@ -79,13 +80,8 @@ def squared_distances(samples: Field, means: Array) -> Field:
     """(classes, N), from (channels, N) samples to each mean."""
     costs = np.empty((len(means), samples.shape[1]), np.float32)
     identity = np.tile(np.eye(len(samples)), (len(means), 1, 1))
-    _costs(
-        np.ascontiguousarray(samples),
-        np.ascontiguousarray(means, float),
-        identity,
-        np.zeros(len(means)),
-        costs,
-    )
+    samples, offsets = np.ascontiguousarray(samples), np.zeros(len(means))
+    _costs(samples, means.astype(float, order="C"), identity, offsets, costs)
     return costs
 
 
@@ -111,7 +107,7 @@ def _costs(observed: Field, means: Array, whitening: Array, offsets: Array, cost
             mean[row] = means[k, row]
             for column in range(row + 1):
                 w[row, column] = whitening[k, row, column]
-        mean_a, mean_b, mean_c, offset, cost = mean[0], mean[1], mean[2], np.float32(offsets[k]), costs[k]
+        mean_a, mean_b, mean_c, offset, cost = mean[0], mean[1], mean[2], f32(offsets[k]), costs[k]
         w00, w10, w11, w20, w21, w22 = w[0, 0], w[1, 0], w[1, 1], w[2, 0], w[2, 1], w[2, 2]
         for i in range(len(cost)):
             a, b, c = first[i] - mean_a, second[i] - mean_b, third[i] - mean_c

@@ -26,16 +26,12 @@ class MarkovSegmenter:
         ys, xs = self._random.integers(height, size=SITES), self._random.integers(width, size=SITES)
         samples = np.ascontiguousarray(observed[:, ys, xs])
         if self.classes is None:
-            classes, rounds = (
-                Gaussians.by_kmeans(samples, self._count, self._least_variance, self._random),
-                COLD_ROUNDS,
-            )
+            classes = Gaussians.by_kmeans(samples, self._count, self._least_variance, self._random)
         else:
-            classes, rounds = self.classes.carried_over(samples, self._random), WARM_ROUNDS
-        around = (ys + _NEIGHBOURS[:, :1]).clip(0, height - 1) * width + (xs + _NEIGHBOURS[:, 1:]).clip(
-            0, width - 1
-        )
-        for _ in range(rounds):
+            classes = self.classes.carried_over(samples, self._random)
+        beside = ys + _NEIGHBOURS[:, :1], xs + _NEIGHBOURS[:, 1:]
+        around = np.ravel_multi_index(beside, (height, width), "clip")
+        for _ in range(COLD_ROUNDS if self.classes is None else WARM_ROUNDS):
             labels = icm(classes.costs(observed), self._beta, ICM_SWEEPS)
             classes = classes.refitted(samples, self._drawn(classes.costs(samples), labels.take(around)))
         self.classes = classes
@@ -43,8 +39,7 @@ class MarkovSegmenter:
 
     def _drawn(self, costs: Field, neighbours: Array) -> Array:
         """One draw from each site's posterior, given its neighbours' labels (the Gumbel-max trick)."""
-        alike = (neighbours == np.arange(self._count, dtype=np.uint8)[:, None, None]).sum(
-            axis=1, dtype=np.uint8
-        )
+        classes = np.arange(self._count, dtype=np.uint8)[:, None, None]
+        alike = (neighbours == classes).sum(axis=1, dtype=np.uint8)
         noise = np.log(self._random.standard_exponential(costs.shape, np.float32) + np.float32(1e-30))
         return nearest(costs - np.float32(self._beta) * alike + noise)

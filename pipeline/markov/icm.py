@@ -6,6 +6,8 @@ from kinefuse.pipeline.arrays import Field, Labels
 from kinefuse.pipeline.kernels.compiled import (
     BATCHES,
     WORTH_SHARING,
+    f32,
+    i32,
     kernel,
     parallel_kernel,
     prange,
@@ -28,15 +30,15 @@ def icm(costs: Field, beta: float, sweeps: int) -> Labels:
     _, height, width = costs.shape
     bordered = np.full((height + 2, width + 2), 255, np.uint8)  # the border belongs to no class
     if height * width >= WORTH_SHARING:
-        _icm(costs, np.float32(beta), sweeps, bordered)
+        _icm(costs, f32(beta), sweeps, bordered)
     else:
         for step in range(1 + 2 * sweeps):
-            _update_rows(costs, np.float32(beta), step, 0, height, bordered)
+            _update_rows(costs, f32(beta), step, 0, height, bordered)
     return bordered[1:-1, 1:-1].copy()
 
 
 @parallel_kernel
-def _icm(costs: Field, beta: np.float32, sweeps: int, bordered: Labels) -> None:
+def _icm(costs: Field, beta: float, sweeps: int, bordered: Labels) -> None:
     height = costs.shape[1]
     for step in range(1 + 2 * sweeps):
         for batch in prange(BATCHES):
@@ -45,7 +47,7 @@ def _icm(costs: Field, beta: np.float32, sweeps: int, bordered: Labels) -> None:
 
 
 @kernel
-def _update_rows(costs: Field, beta: np.float32, step: int, top: int, bottom: int, bordered: Labels) -> None:
+def _update_rows(costs: Field, beta: float, step: int, top: int, bottom: int, bordered: Labels) -> None:
     """Step 0 ignores the prior and labels every row; later steps take even and odd rows in turn."""
     classes, _, width = costs.shape
     least, best = np.empty(width, np.float32), np.empty(width, np.float32)
@@ -67,8 +69,8 @@ def _update_rows(costs: Field, beta: np.float32, step: int, top: int, bottom: in
                     beside = np.uint8(np.uint8(row[x] == label) + np.uint8(row[x + 2] == label))
                     alike[x] = np.uint8(columns[x] + columns[x + 1] + columns[x + 2] + beside)
                 for x in range(width):
-                    energy, so_far, chosen = cost[x] - weight * np.float32(alike[x]), least[x], best[x]
-                    least[x], best[x] = min(energy, so_far), np.float32(k) if energy < so_far else chosen
+                    energy, so_far, chosen = cost[x] - weight * f32(alike[x]), least[x], best[x]
+                    least[x], best[x] = min(energy, so_far), f32(k) if energy < so_far else chosen
             for x in range(width):
-                new, old = np.uint8(np.int32(best[x])), row[x + 1]
+                new, old = np.uint8(i32(best[x])), row[x + 1]
                 row[x + 1] = new if (step == 0) | (x & 1 == parity) else old

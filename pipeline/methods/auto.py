@@ -64,7 +64,7 @@ class AutoMethod:
         frame = self._expose_afresh(small)
         self._matcher, self._field = PairMatcher(frame), MotionField(frame)
         self._colours, self._tracker = ColourClasses(), Tracker(self._ids)
-        self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), (self._field.belief,) * 2
+        self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), (np.zeros_like(frame.soft),) * 2
 
     def _follow(self, small: Picture, frame: WorkingFrame, pair: FramePair) -> None:
         movers, elapsed = self._field.update(frame, pair), pair.clock.elapsed
@@ -86,10 +86,8 @@ class AutoMethod:
         def stages() -> Stages:
             return Stages(all_regions(picture, table), flow, enlarged(small, odds, factor, *shape))
 
-        margin, seen = (
-            2 * factor + SWEEPS * (window // 2),
-            (t for t in self._tracker.tracks if not t.lost_for),
-        )
+        margin = 2 * factor + SWEEPS * (window // 2)
+        seen = [track for track in self._tracker.tracks if not track.lost_for]
         sightings = [_sighting(track, factor, margin, still=bool(change)) for track in seen]
         return Segmentation(labels, sightings, change, stages)
 

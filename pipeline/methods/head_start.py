@@ -33,9 +33,13 @@ from kinefuse.pipeline.spatial.edges import Edges
 from kinefuse.pipeline.spatial.working import WorkingFrame
 
 
+def is_compiled() -> bool:
+    return is_cached(learnt)
+
+
 @functools.cache
 def begin_head_start() -> None:
-    if numba.config.NUMBA_NUM_THREADS > 1 and not is_cached(learnt) and not getattr(sys, "frozen", False):
+    if numba.config.NUMBA_NUM_THREADS > 1 and not is_compiled() and not getattr(sys, "frozen", False):
         other = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.DEVNULL,

@@ -33,10 +33,9 @@ class PaperMethod:
         self.start_cold()
 
     def start_cold(self) -> None:
-        self._brightness = MarkovSegmenter(
-            self._options.regions, self._options.beta, LEAST_BRIGHTNESS_VARIANCE
-        )
-        self._motion = Translations(self._options.classes, self._options.beta)
+        options = self._options
+        self._brightness = MarkovSegmenter(options.regions, options.beta, LEAST_BRIGHTNESS_VARIANCE)
+        self._motion = Translations(options.classes, options.beta)
         self._ids: dict[int, int] = {}
 
     def step(self, picture: Picture, elapsed: float, kept: Picture | None = None) -> Segmentation:
@@ -45,10 +44,11 @@ class PaperMethod:
         height, width = picture.shape[:2]
         current = pyramid(brightness(picture))
         previous, self._previous = self._previous, current
-        flow = (
-            simoncelli_flow(current, previous) if previous else np.zeros((2, *current[0].shape), np.float32)
-        )
-        change = self._change(current, previous, flow, elapsed) if previous else None
+        flow = np.zeros((2, *current[0].shape), np.float32)
+        change = None
+        if previous:
+            flow = simoncelli_flow(current, previous)
+            change = self._change(current, previous, flow, elapsed)
         if change:
             self.start_cold()
         flow = flow[:, :height, :width]
@@ -57,39 +57,25 @@ class PaperMethod:
         labels = fuse(regions, rough, self._window, self._options.sweeps)
         if self._allowed is not None:
             labels &= self._allowed
-        return Segmentation(
-            labels, self._sightings(labels, elapsed), change, lambda: Stages(regions, flow, rough)
-        )
+        sightings = self._sightings(labels, elapsed)
+        return Segmentation(labels, sightings, change, lambda: Stages(regions, flow, rough))
 
     def _change(
         self, current: list[Field], previous: list[Field], flow: Field, elapsed: float
     ) -> Change | None:
         level = max(len(current) - 3, 0)  # 50 to 100 pixels high
         u, v = flow[:, :: 2**level, :: 2**level] / 2**level
-        return self._changes.change((current[level],), (previous[level],), origins_of(u, v, 0), elapsed)
+        return self._changes.change((current[level],), (previous[level],), origins_of(u, v), elapsed)
 
     def _sightings(self, labels: Labels, elapsed: float) -> list[Sighting]:
         """Here an object is a motion class, for as long as it has pixels."""
         height, width = labels.shape
-        areas = {
-            label: cv2.countNonZero((labels == label).view(np.uint8))
-            for label in range(1, self._options.classes)
-        }
-        self._ids = {
-            label: self._ids.get(label) or next(self._next_ids) for label, area in areas.items() if area
-        }
+        moving = range(1, self._options.classes)
+        areas = {label: int(np.count_nonzero(labels == label)) for label in moving}
+        self._ids = {label: self._ids.get(label) or next(self._next_ids) for label in moving if areas[label]}
         sightings = []
         for label, id_ in self._ids.items():
             u, v = self._motion.velocities[label].tolist()
-            sightings.append(
-                Sighting(
-                    id_,
-                    label,
-                    (0, 0, width, height),
-                    (u / elapsed, v / elapsed),
-                    (u, v),
-                    (u, v),
-                    math.sqrt(areas[label]),
-                )
-            )
+            velocity, girth = (u / elapsed, v / elapsed), math.sqrt(areas[label])
+            sightings.append(Sighting(id_, label, (0, 0, width, height), velocity, (u, v), (u, v), girth))
         return sightings

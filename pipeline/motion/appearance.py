@@ -6,7 +6,7 @@ import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
 from kinefuse.pipeline.flow.pair import FramePair, followed
-from kinefuse.pipeline.kernels.compiled import inlined, kernel
+from kinefuse.pipeline.kernels.compiled import f32, inlined, kernel
 from kinefuse.pipeline.kernels.filters import BOX_5, blurred, peak_nearby
 from kinefuse.pipeline.kernels.formulas import formula
 from kinefuse.pipeline.kernels.maths import blended, excess, log
@@ -43,7 +43,7 @@ class Appearance:
 def _cues(
     frame: WorkingFrame, pair: FramePair, outskirts: Array, scene_colours: Field, last: AppearanceCues
 ) -> tuple[AppearanceCues, Field]:
-    _count_scene(frame.bins, pair.was_mover, np.float32(new_share(pair.clock, SCENE_MEMORY)), scene_colours)
+    _count_scene(frame.bins, pair.was_mover, f32(new_share(pair.clock, SCENE_MEMORY)), scene_colours)
     rarity = _rarity(frame.bins, scene_colours)
     # The change of colour that any path from the edge of the frame must cross. Sky and ground need none.
     luma, red, blue = barriers(frame.coarse, 1.0, (0.0, 128.0, 128.0), outskirts)

@@ -19,9 +19,8 @@ class Background:
         self._model, self._since_ghosts = Model.of(frame), 0.0
 
     def cues(self, frame: WorkingFrame, pair: FramePair, edges: Edges) -> BackgroundCues:
-        motion, gain, self._shift = register(
-            self._model.luma, frame.luma, pair.camera, pair.terms, pair.was_mover
-        )
+        model = self._model.luma
+        motion, gain, self._shift = register(model, frame.luma, pair.camera, pair.terms, pair.was_mover)
         if self._shift > LEAST_SHIFT:
             self._model = moved(self._model, motion)
         cues, self.comparison = compared(self._model, gain, frame, edges, pair.texture, pair.scene)

@@ -34,7 +34,7 @@ class ContextCues(NamedTuple):
 def context_of(
     evidence: Field, shade: Field, was_mover: Field, bins: Array, edges: Edges, clock: Clock, counts: Field
 ) -> ContextCues:
-    """`evidence` is the first stage's log-odds, on the fine grid. The colour `counts` are brought up to date."""
+    """`evidence` is the first stage's log-odds, on the fine grid. The colour `counts` are updated."""
     coarse = halved(evidence)
     chance, smooth = probability(coarse), blurred(coarse, BOX_3)
     samples, best = sampled(smooth), extremes(blurred(coarse, BOX_5))[1]

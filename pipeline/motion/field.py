@@ -5,7 +5,7 @@ import numpy as np
 from kinefuse.pipeline.arrays import Array, Field, Labels
 from kinefuse.pipeline.background.comparison import BackgroundCues
 from kinefuse.pipeline.flow.pair import FramePair
-from kinefuse.pipeline.kernels.compiled import helper, kernel
+from kinefuse.pipeline.kernels.compiled import f32, helper, i32, kernel
 from kinefuse.pipeline.kernels.filters import BOX_3, blurred, doubled, halved
 from kinefuse.pipeline.kernels.formulas import formula
 from kinefuse.pipeline.kernels.maths import probability
@@ -61,7 +61,7 @@ class MotionField:
 @kernel
 def weighed(cues: tuple[Field, ...], weights: Array, coarse: tuple[int, ...]) -> Field:
     """The sum of cues from both grids, on the fine one. The first weight is the prior."""
-    total = np.full(coarse, np.float32(weights[0]))
+    total = np.full(coarse, f32(weights[0]))
     _add_those_that_fit(cues, weights, total)
     total = doubled(total)
     _add_those_that_fit(cues, weights, total)
@@ -71,7 +71,7 @@ def weighed(cues: tuple[Field, ...], weights: Array, coarse: tuple[int, ...]) ->
 @helper
 def _add_those_that_fit(cues: tuple[Field, ...], weights: Array, total: Field) -> None:
     for k in range(len(cues)):
-        cue, weight = cues[k], np.float32(weights[k + 1])
+        cue, weight = cues[k], f32(weights[k + 1])
         for i in range(total.size if cue.size == total.size else 0):
             total.flat[i] += weight * cue.flat[i]
 
@@ -82,7 +82,7 @@ def decided(rough_odds: Field) -> tuple[Labels, Field, Field, Field]:
     odds = blurred(rough_odds, BOX_3)
     movers, labels = _with_prior(odds, blurred(_likelier(odds), BOX_3)), np.empty(odds.shape, np.uint8)
     for i in range(labels.size):
-        labels.flat[i] = np.int32(movers.flat[i])
+        labels.flat[i] = i32(movers.flat[i])
     return labels, halved(movers), odds, _belief(halved(odds))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.kernels.compiled import helper, inlined
+from kinefuse.pipeline.kernels.compiled import f32, helper, i32, inlined
 from kinefuse.pipeline.kernels.formulas import formula
 from kinefuse.pipeline.kernels.maths import blended, clipped, log
 from kinefuse.pipeline.running import Clock, new_share
@@ -16,14 +16,14 @@ _LEVELS = 16.0  # in a byte, for each unit of log-odds
 
 
 def no_counts(shape: tuple[int, ...]) -> Field:
-    """Histograms of movers and of the scene, at the corners of the cells of a fine grid, and a blank row each side."""
+    """Movers' and the scene's histograms at the corners of cells, with a blank row above and below."""
     return np.zeros((2, shape[0] // CELL + 4, (shape[1] // CELL + 2) * BINS), np.float32)
 
 
 @inlined
 def likeness_of(bins: Array, chance: Field, clock: Clock, counts: Field) -> Field:
-    """The log-odds that a fine pixel of this colour, about here, is a mover, having counted each coarse one."""
-    _count(bins, chance, np.float32(new_share(clock, MEMORY)), counts)
+    """Count the coarse pixels, and give the log-odds that a fine one of its colour, about there, moves."""
+    _count(bins, chance, f32(new_share(clock, MEMORY)), counts)
     return _looked_up(bins, _log_odds(_softened(counts[0]), _softened(counts[1])))
 
 
@@ -74,23 +74,20 @@ def _looked_up(bins: Array, table: Field) -> Field:
     Scattered reads do not vectorise, so the corners are packed as bytes, and fetched in one.
     """
     height, width = bins.shape
-    found, packed, taken = (
-        np.empty(bins.shape, np.float32),
-        np.empty(table.shape[1], np.int32),
-        np.empty(width, np.int32),
-    )
+    found = np.empty(bins.shape, np.float32)
+    packed, taken = np.empty(table.shape[1], np.int32), np.empty(width, np.int32)
     for y in range(height):
-        row, down = y // CELL, np.float32(y % CELL / CELL)
+        row, down = y // CELL, f32(y % CELL / CELL)
         for i in range(0 if y % CELL else len(packed) - BINS):
-            upper = np.int32(_level(table[row, i])) | np.int32(_level(table[row, i + BINS])) << 8
-            lower = np.int32(_level(table[row + 1, i])) | np.int32(_level(table[row + 1, i + BINS])) << 8
+            upper = i32(_level(table[row, i])) | i32(_level(table[row, i + BINS])) << 8
+            lower = i32(_level(table[row + 1, i])) | i32(_level(table[row + 1, i + BINS])) << 8
             packed[i] = upper | lower << 16
         for cell in range(0, width, CELL):
             for x in range(cell, min(cell + CELL, width)):
                 taken.flat[x] = packed.flat[cell // CELL * BINS + bins.flat[y * width + x]]
         for x in range(width):
             a, b, c, d = _byte(taken[x], 0), _byte(taken[x], 8), _byte(taken[x], 16), _byte(taken[x], 24)
-            across = np.float32(np.int32(x % CELL)) / np.float32(CELL)
+            across = f32(i32(x % CELL)) / f32(CELL)
             found[y, x] = (blended(blended(a, c, down), blended(b, d, down), across) - 128.0) / _LEVELS
     return found
 
@@ -102,4 +99,4 @@ def _level(log_odds: float) -> float:
 
 @helper
 def _byte(word: int, shift: int) -> int:
-    return np.int32(np.int32(word >> shift) & 0xFF)
+    return i32(i32(word >> shift) & 0xFF)

@@ -8,7 +8,7 @@ import numpy as np
 from kinefuse.pipeline.arrays import Array, Field
 from kinefuse.pipeline.flow.camera import terms_at
 from kinefuse.pipeline.flow.pair import FramePair, followed
-from kinefuse.pipeline.kernels.compiled import inlined, kernel
+from kinefuse.pipeline.kernels.compiled import i32, inlined, kernel
 from kinefuse.pipeline.kernels.filters import BOX_5, blurred
 from kinefuse.pipeline.kernels.formulas import formula
 from kinefuse.pipeline.kernels.maths import clipped, excess, length, log, times
@@ -22,7 +22,7 @@ LEAST_DRIFT_NOISE = 0.6  # coarse pixels a second
 MEMORY = 0.3  # seconds; ripples and leaves reverse within it, and so cancel
 STEP_LEVELS = 3.0  # for each multiple of the drift's noise, when it is held in bytes
 ADVANCE_MEMORY = 1.0  # seconds
-# The mean outward cosine at the frame's edges, for a camera that does not move ahead and one that surely does.
+# The mean outward cosine at the frame's edges, for a camera that does not advance, and one that does.
 NOT_ADVANCING, ADVANCING = 0.03, 0.15
 
 
@@ -80,7 +80,7 @@ def _looming(u: Field, v: Field, speed: Field, speed_noise: float, outflow: Arra
     (height, width), outward = u.shape, np.empty(u.shape, np.float32)
     for row in range(height):
         for column in range(width):
-            x, y = terms_at(np.int32(column), row, height, width)[1:3]
+            x, y = terms_at(i32(column), row, height, width)[1:3]
             along = (u[row, column] * x + v[row, column] * y) / math.sqrt(x * x + y * y + 1e-6)
             outward[row, column] = along / (speed[row, column] + speed_noise)
     sides = outward[:, : width // 4], outward[:, -width // 4 :], outward[-height // 4 :, :width]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field, Labels
-from kinefuse.pipeline.kernels.compiled import inlined, kernel
+from kinefuse.pipeline.kernels.compiled import f32, i32, inlined, kernel
 from kinefuse.pipeline.spatial.working import BINS
 
 LEAST_AREA = 8  # fine pixels; anything smaller cannot be told from noise
@@ -36,7 +36,7 @@ def find_blobs(movers: Labels) -> tuple[Labels, Array, int]:
     """Number the blobs from 1, the largest first, leaving out specks. Also gives their flat indices."""
     count, components = cv2.connectedComponents(movers, connectivity=8, ltype=cv2.CV_16U)
     places = np.flatnonzero(movers.view(bool))
-    found = components.take(places)
+    found: Array = components.take(places)
     areas = np.bincount(found, minlength=count)
     kept = np.argsort(-areas, kind="stable")[: min(np.count_nonzero(areas >= LEAST_AREA), MOST_BLOBS)]
     numbers = np.zeros(count, np.uint8)
@@ -49,17 +49,13 @@ def find_blobs(movers: Labels) -> tuple[Labels, Array, int]:
 @kernel
 def measure(numbered: Labels, places: Array, count: int, features: Features) -> Patches:
     """The patches lie within `places`, which are flat indices in rising order."""
-    areas, spreads, boxes, velocities = (
-        np.zeros(count),
-        np.zeros(count),
-        np.zeros((count, 4)),
-        np.zeros((count, 2)),
-    )
+    areas, spreads = np.zeros(count), np.zeros(count)
+    boxes, velocities = np.zeros((count, 4)), np.zeros((count, 2))
     colours, width, y = np.zeros((count, BINS), np.float32), numbered.shape[1], 0
     for place in places:
         while place >= (y + 1) * width:
             y += 1
-        n, x = np.int64(numbered.flat[place]) - 1, place - y * width
+        n, x = i32(numbered.flat[place]) - 1, place - y * width
         if n < 0:
             continue
         if not areas[n]:
@@ -76,7 +72,7 @@ def measure(numbered: Labels, places: Array, count: int, features: Features) -> 
         velocities[n, 0], velocities[n, 1] = u, v = velocities[n, 0] * share, velocities[n, 1] * share
         spreads[n] = math.sqrt(max(spreads[n] * share - u * u - v * v, 0))
         for colour in range(BINS):
-            colours[n, colour] *= np.float32(share)
+            colours[n, colour] *= f32(share)
     return Patches(areas, boxes, velocities, spreads, colours)
 
 

@@ -62,12 +62,8 @@ class MotionEvents:
         self, sightings: Sequence[Sighting], time: float, elapsed: float, frame_size: float
     ) -> list[Event]:
         """The events that begin or end on this frame."""
-        moving = [
-            journey for seen in sightings if (journey := self._advanced(seen, time, elapsed, frame_size))
-        ]
-        self._journeys = {
-            id_: journey for id_, journey in self._journeys.items() if time - journey.last_seen <= PAUSE
-        }
+        moving = list(filter(None, (self._advanced(seen, time, elapsed, frame_size) for seen in sightings)))
+        self._journeys = {id_: j for id_, j in self._journeys.items() if time - j.last_seen <= PAUSE}
         began = min((journey.began for journey in moving), default=time)
         events = []
         if self._open and self._is_over(self._open, began if moving else None, time):
@@ -115,13 +111,10 @@ class MotionEvents:
             journey.at_last_stride, journey.last_stride = journey.outline, time
             travel = abs(journey.outline)
             needed = self._strictness * min(max(seen.girth / frame_size / 3, LEAST_TRAVEL), MOST_TRAVEL)
-            journey.travelled |= (
-                travel >= needed and _along(journey.flow, journey.outline) > BORNE_OUT * travel
-            )
-        lasted = (
-            time - journey.began + elapsed + 1e-6 >= self._strictness * PERSISTENCE
-            and journey.sightings >= LEAST_SIGHTINGS
-        )
+            borne_out = _along(journey.flow, journey.outline) > BORNE_OUT * travel
+            journey.travelled |= travel >= needed and borne_out
+        duration = time - journey.began + elapsed + 1e-6
+        lasted = duration >= self._strictness * PERSISTENCE and journey.sightings >= LEAST_SIGHTINGS
         just_moved = time - journey.last_stride < HEADING_MEMORY and not journey.counts
         journey.counts |= journey.travelled and lasted and just_moved
         return journey if journey.counts and (strode or just_moved) else None

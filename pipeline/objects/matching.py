@@ -22,9 +22,8 @@ def neighbours(blobs: Patches, blob: int) -> list[int]:
     """The blobs that this one is close to, for their size."""
     boxes, own = blobs.boxes, blobs.boxes[blob]
     gaps = np.maximum(boxes[:, :2] - own[2:], own[:2] - boxes[:, 2:]).max(axis=1)
-    return [
-        other for other in np.flatnonzero(gaps < 2 + 0.2 * np.sqrt(blobs.areas)).tolist() if other != blob
-    ]
+    close = np.flatnonzero(gaps < 2 + 0.2 * np.sqrt(blobs.areas))
+    return [other for other in close.tolist() if other != blob]
 
 
 @kernel

@@ -44,16 +44,12 @@ def _costs(inside: Array, top: int, left: int, expected: Array, colours: Array, 
     for y in range(top, top + inside.shape[0]):
         for x in range(left, left + inside.shape[1]):
             if inside[y - top, x - left]:
-                across, down = (
-                    ((2 * x + 1 - x0 - x1) / (x1 - x0 + 2)) ** 2,
-                    ((2 * y + 1 - y0 - y1) / (y1 - y0 + 2)) ** 2,
-                )
+                across, down = (2 * x + 1 - x0 - x1) / (x1 - x0 + 2), (2 * y + 1 - y0 - y1) / (y1 - y0 + 2)
                 u, v = velocity_at(features, y, x)
-                place = across + 3 * across**2 + down + 3 * down**2
+                place = across**2 + 3 * across**4 + down**2 + 3 * down**4
                 motion = 1 + ((u - track_u) ** 2 + (v - track_v) ** 2) / tolerance
-                costs[y - top, x - left] = (
-                    place + log(motion / (colours[features.bins[y, x]] + 3e-3) ** 2)
-                ) / 2
+                looks = colours[features.bins[y, x]] + 3e-3
+                costs[y - top, x - left] = (place + log(motion / looks**2)) / 2
     return costs
 
 
@@ -85,11 +81,10 @@ def parting(inside: Array, top: int, left: int, features: Features) -> Array | N
     if min(counts[0], counts[1]) < LEAST_PART * (counts[0] + counts[1]):
         return None
     one, other = sums[0] / counts[0], sums[1] / counts[1]
-    scatter = math.sqrt(
-        max(energies[0] / counts[0] - abs(one) ** 2 + energies[1] / counts[1] - abs(other) ** 2, 0)
-    )
+    variances = energies[0] / counts[0] - abs(one) ** 2 + energies[1] / counts[1] - abs(other) ** 2
     slower, faster = min(abs(one), abs(other)), max(abs(one), abs(other))
-    if abs(one - other) < max(faster, LEAST_PARTING_SPEED, 2 * scatter) or slower < 0.3 * faster:
+    least_gap = max(faster, LEAST_PARTING_SPEED, 2 * math.sqrt(max(variances, 0)))
+    if abs(one - other) < least_gap or slower < 0.3 * faster:
         return None
     if counts[1] > counts[0]:
         for i in range(beyond.size):

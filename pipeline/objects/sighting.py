@@ -1,6 +1,6 @@
 """What a method reports of one frame, before zones and events."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -25,7 +25,7 @@ class Stages(NamedTuple):
     """The paper's Fig. 1: the fields that went into the fusion."""
 
     regions: Labels
-    flow: Field  # (2, h, w), at any size
+    flow: Field | Sequence[Field]  # across and down, at any size
     rough: Labels  # x0
 
 

@@ -72,9 +72,8 @@ class Track:
         if alone:
             share = max(fading(elapsed, LOOKS_MEMORY), fresh)
             self.area += share * (area - self.area)
-            self.colours = cv2.addWeighted(
-                self.colours, 1 - share * visible, patches.colours[row], share * visible, TINY
-            )
+            share *= visible
+            self.colours = cv2.addWeighted(self.colours, 1 - share, patches.colours[row], share, TINY)
             self.alone_for += elapsed
         self.seen_for += elapsed
         self.lost_for = 0

@@ -40,21 +40,15 @@ class Tracker:
                 if len(tracks) == 1:
                     tracks += self._parted(tracks[0], inside, top, left, features)
                 if len(tracks) > 1:
-                    np.copyto(
-                        labels[top:bottom, left:right],
-                        divide(inside, top, left, tracks, features),
-                        where=inside,
-                    )
+                    divided = divide(inside, top, left, tracks, features)
+                    np.copyto(labels[top:bottom, left:right], divided, where=inside)
         seen = measure(labels, places, max((track.label for track in self.tracks), default=0), features)
-        self._correct(
-            seen, {track for tracks in owners if len(tracks) > 1 for track in tracks}, (width, height)
-        )
+        in_company = {track for tracks in owners if len(tracks) > 1 for track in tracks}
+        self._correct(seen, in_company, (width, height))
         return labels
 
     def _predict(self, camera: Array, height: int, width: int) -> None:
-        self.tracks = [
-            track for track in self.tracks if _is_remembered(track) and track.overlaps(width, height)
-        ]
+        self.tracks = [t for t in self.tracks if _is_remembered(t) and t.overlaps(width, height)]
         centres = np.array([track.centre for track in self.tracks]).reshape(-1, 2)
         for track, shift in zip(self.tracks, shifts_at(centres, camera, height, width).tolist(), strict=True):
             track.predict(shift, self._elapsed)
@@ -73,9 +67,7 @@ class Tracker:
 
     def _associate(self, blobs: Patches) -> list[list[Track]]:
         """The tracks in each blob. A track may have several blobs, where something thin cuts it in two."""
-        owners = [
-            self._distinct(company) if len(company) > 1 else company for company in self._matched(blobs)
-        ]
+        owners = [self._distinct(company) for company in self._matched(blobs)]
         for blob, company in enumerate(owners):
             if company and (len(company) > 1 or company[0].established):
                 continue
@@ -87,16 +79,15 @@ class Tracker:
         return [[track for track in company if track in kept] for company in owners]
 
     def _matched(self, blobs: Patches) -> list[list[Track]]:
-        """Each blob takes its best track. An established track that is left over joins the blob that covers it."""
+        """Each blob takes its best track. An established one left over joins the blob that covers it."""
         owners: list[list[Track]] = [[] for _ in range(len(blobs.areas))]
         if not self.tracks or not owners:
             return owners
         homeless = dict(enumerate(self.tracks))
         affinity, covered = affinities(self.tracks, blobs, self._elapsed)
         rows, columns = affinity.nonzero()
-        for _, row, blob in sorted(
-            zip((-affinity[rows, columns]).tolist(), rows.tolist(), columns.tolist(), strict=True)
-        ):
+        order = np.argsort(-affinity[rows, columns], kind="stable")
+        for row, blob in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
             if row in homeless and not owners[blob]:
                 owners[blob].append(homeless.pop(row))
         for row, track in homeless.items():
@@ -107,13 +98,8 @@ class Tracker:
     def _distinct(self, company: list[Track]) -> list[Track]:
         """Of tracks in one blob, drop those that were only ever a piece of another."""
         kept: list[Track] = []
-        for track in sorted(
-            company, key=lambda t: (not t.established, -t.area * min(t.seen_for, INDEPENDENT_AFTER))
-        ):
-            slight = kept and (track.alone_for < INDEPENDENT_AFTER or track.area < 0.25 * kept[0].area)
-            if kept and (
-                not track.established or (slight and any(_alike(track.velocity, t.velocity) for t in kept))
-            ):
+        for track in sorted(company, key=_seniority):
+            if kept and (not track.established or _is_piece(track, kept)):
                 self.tracks.remove(track)
             else:
                 kept.append(track)
@@ -127,14 +113,8 @@ class Tracker:
                 return None
             self.tracks.remove(smallest)
         label = min(set(range(1, len(self.tracks) + 2)) - {track.label for track in self.tracks})
-        track = Track(
-            next(self._ids),
-            label,
-            patches.boxes[row].tolist(),
-            patches.velocities[row].tolist(),
-            area,
-            patches.colours[row],
-        )
+        box, velocity = patches.boxes[row].tolist(), patches.velocities[row].tolist()
+        track = Track(next(self._ids), label, box, velocity, area, patches.colours[row])
         self.tracks.append(track)
         return track
 
@@ -157,6 +137,15 @@ class Tracker:
 
 def _is_remembered(track: Track) -> bool:
     return track.lost_for <= (min(REMEMBERED_FOR, 3 * track.seen_for) if track.established else 0.1)
+
+
+def _seniority(track: Track) -> tuple[bool, float]:
+    return not track.established, -track.area * min(track.seen_for, INDEPENDENT_AFTER)
+
+
+def _is_piece(track: Track, seniors: list[Track]) -> bool:
+    slight = track.alone_for < INDEPENDENT_AFTER or track.area < 0.25 * seniors[0].area
+    return slight and any(_alike(track.velocity, senior.velocity) for senior in seniors)
 
 
 def _host(blob: int, owners: list[list[Track]], blobs: Patches) -> Track | None:

@@ -49,9 +49,8 @@ def _parsed(option: str, zones: Sequence[Zone]) -> list[Array]:
 
 def _corners(option: str, zone: Zone) -> Array:
     try:
-        corners = np.array(
-            re.findall(r"[-+\d.]+", zone) if isinstance(zone, str) else zone, np.float32
-        ).reshape(-1, 2)
+        numbers = re.findall(r"[-+\d.]+", zone) if isinstance(zone, str) else zone
+        corners = np.array(numbers, np.float32).reshape(-1, 2)
     except (TypeError, ValueError):
         corners = np.empty((0, 2), np.float32)
     if len(corners) < 3 or not ((corners >= 0) & (corners <= 1)).all():

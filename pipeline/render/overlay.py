@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Box, Labels, Picture
-from kinefuse.pipeline.kernels.compiled import kernel
+from kinefuse.pipeline.kernels.compiled import f32, i32, kernel
 from kinefuse.pipeline.objects.trails import Trail
 
 if TYPE_CHECKING:
@@ -100,9 +100,8 @@ def _tint(
     inside = np.zeros((height + 2 * line, width + 2 * line), np.uint8)
     for y in range(height):
         for x in range(width):
-            inside.flat[(y + line) * inside.shape[1] + x + line] = (
-                labels.flat[(top + y) * labels.shape[1] + left + x] == label
-            )
+            at = (top + y) * labels.shape[1] + left + x
+            inside.flat[(y + line) * inside.shape[1] + x + line] = labels.flat[at] == label
     for y in range(height):
         above, here, below = inside[y, line:], inside[y + line], inside[y + 2 * line, line:]
         pixels = picture[top + y, left:]
@@ -110,5 +109,5 @@ def _tint(
             if here.flat[x + line]:
                 share = TINT if above[x] & below[x] & here[x] & here.flat[x + 2 * line] else 1.0
                 for channel in range(3):
-                    old = np.float32(pixels[x, channel])
-                    pixels[x, channel] = np.int32(old + share * (np.float32(colour[channel]) - old) + 0.5)
+                    old = f32(pixels[x, channel])
+                    pixels[x, channel] = i32(old + share * (f32(colour[channel]) - old) + 0.5)

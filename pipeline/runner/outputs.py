@@ -52,9 +52,7 @@ class Outputs:
 
     @property
     def targets(self) -> list[str]:
-        return [
-            target for target in (*self.output, self.masks, self.objects, self.events, self.clips) if target
-        ]
+        return list(filter(None, (*self.output, self.masks, self.objects, self.events, self.clips)))
 
     @property
     def watched(self) -> bool:
@@ -65,16 +63,13 @@ class Outputs:
             return self
         if facts.live:
             return replace(self, serve=DEFAULT_ADDRESS)
-        return replace(
-            self, output=[f"{stem_of(facts.name)}.motion.{self.format[0] if self.format else 'mp4'}"]
-        )
+        suffix = self.format[0] if self.format else "mp4"
+        return replace(self, output=[f"{stem_of(facts.name)}.motion.{suffix}"])
 
     def check(self, source: str, other_inputs: Sequence[str] = ()) -> None:
         for video in self._videos():
             check_writable(video.target, video.format)
-        folders = [
-            folder for folder in (self.clips, None if self._masks_as_video() else self.masks) if folder
-        ]
+        folders = list(filter(None, (self.clips, None if self._masks_as_video() else self.masks)))
         files = self.targets
         for folder in folders:
             files.remove(folder)
@@ -88,11 +83,9 @@ class Outputs:
             yield BrowserSink(self.serve, self.token, tally)
         for target, view, chosen in self._videos():
             yield VideoSink(target, chosen, view, facts, watched=is_broadcast(target))
-        masks = (
-            partial(VideoSink, chosen=LABELS, view=None, facts=facts) if self._masks_as_video() else MaskSink
-        )
+        label_video = partial(VideoSink, chosen=LABELS, view=None, facts=facts)
         openers: list[tuple[str | None, Callable[[str], Sink]]] = [
-            (self.masks, masks),
+            (self.masks, label_video if self._masks_as_video() else MaskSink),
             (self.objects, ObjectSink),
             (self.events, EventSink),
             (self.clips, partial(ClipSink, facts=facts)),
@@ -105,16 +98,14 @@ class Outputs:
 
     def _videos(self) -> list[Video]:
         views, formats = (
-            self._for_each_output(*flag) for flag in (("view", self.view), ("format", self.format))
+            self._for_each_output("view", self.view),
+            self._for_each_output("format", self.format),
         )
-        return [
-            Video(
-                target,
-                view or "overlay",
-                choose_format(target, name, self.codec, self.quality, alpha=view == "cutout"),
-            )
-            for target, view, name in zip(self.output, views, formats, strict=True)
-        ]
+        videos = []
+        for target, view, name in zip(self.output, views, formats, strict=True):
+            chosen = choose_format(target, name, self.codec, self.quality, alpha=view == "cutout")
+            videos.append(Video(target, view or "overlay", chosen))
+        return videos
 
     def _for_each_output(self, flag: str, values: Sequence[str]) -> Sequence[str | None]:
         if len(values) <= 1:

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
@@ -11,7 +11,6 @@ from kinefuse.pipeline.runner.feed import Feed
 from kinefuse.pipeline.runner.outlet import Outlet
 from kinefuse.pipeline.runner.outputs import Outputs
 from kinefuse.pipeline.runner.segmenting import Segmented, open_when_ready, segmented
-from kinefuse.pipeline.runner.sinks import Sink
 from kinefuse.pipeline.runner.tally import Tally
 from kinefuse.pipeline.segmenter import Segmenter
 from kinefuse.stream.reading.frames import Reading, Sound
@@ -27,9 +26,8 @@ class Run:
     def __init__(self, source: str, reading: Reading, segmenter: Segmenter, outputs: Outputs) -> None:
         pictures = segmenter.options.zone_pictures()
         outputs.check(source, pictures)
-        opened = open_when_ready(
-            source, replace(reading, sound=bool(outputs.output) or not outputs.targets), segmenter
-        )
+        writes_video = bool(outputs.output) or not outputs.targets
+        opened = open_when_ready(source, replace(reading, sound=writes_video), segmenter)
         self.outputs = outputs.or_default(opened.facts)
         try:
             if self.outputs is not outputs:
@@ -37,20 +35,19 @@ class Run:
         except BaseException:
             opened.close()
             raise
-        self._feed = Feed(
-            Paced(opened, live=False) if self.outputs.watched and not opened.facts.live else opened
-        )
+        needs_pacing = self.outputs.watched and not opened.facts.live
+        self._feed = Feed(Paced(opened, live=False) if needs_pacing else opened)
         self._segmenter = segmenter
         self._outlets: list[Outlet] = []
         self.tally = Tally(opened.facts, self._dropped)
 
-    def pump(self, on_frame: Callable[[], object] = lambda: None, more_sinks: Iterable[Sink] = ()) -> None:
+    def pump(self, on_frame: Callable[[], object] = lambda: None) -> None:
         """Run to the source's end. Whatever stops that, Ctrl-C included, the outputs are closed properly."""
         with closing(self._feed) as feed:
             try:
                 steps = segmented(feed, self._segmenter)
                 first = next(steps)
-                for sink in itertools.chain(self.outputs.opened(self.tally), more_sinks):
+                for sink in self.outputs.opened(self.tally):
                     self._outlets.append(Outlet(sink, live=feed.facts.live, on_failure=feed.interrupt))
                 for step in itertools.chain([first], steps):
                     self._deliver(step)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from kinefuse.pipeline.objects.events import Event
+from kinefuse.pipeline.rehearsal import rehearse
 from kinefuse.pipeline.result import Result
 from kinefuse.pipeline.runner.feed import Feed
 from kinefuse.pipeline.runner.records import objects_record
-from kinefuse.pipeline.scenes import demo_scene
 from kinefuse.pipeline.segmenter import Segmenter
 from kinefuse.stream.address import Kind, kind_of
 from kinefuse.stream.reading.frames import Frame, Item, Notice, Reading, Sound, Source
@@ -39,13 +39,10 @@ def segmented(items: Iterable[Item], segmenter: Segmenter) -> Iterator[Segmented
 def open_when_ready(source: str, reading: Reading, segmenter: Segmenter) -> Source:
     """A live source does not wait, so the kernels are loaded before it is opened."""
     if reading.live or kind_of(source) in (Kind.CAMERA, Kind.URL):
-        scene = replace(demo_scene((640, 360)), fps=10, props=0)
-        pictures = [scene.frame(index)[0] for index in range(4)]
         for window in (3, 17):  # wide windows count in another type, so have a kernel of their own
-            rehearsal = Segmenter(method=segmenter.options.method, window=window)
-            for picture in pictures:
-                objects_record(result := rehearsal.update(picture))
-                result.overlay()
+            result = rehearse(segmenter.options.method, window)
+        result.overlay()
+        objects_record(result)
     return open_source(source, reading)
 
 

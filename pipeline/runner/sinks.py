@@ -99,11 +99,8 @@ class ClipSink(Sink):
 
     def event(self, record: Record) -> None:
         if record["type"] == "motion-start":
-            name = (
-                record["clock"][:19].replace(":", "-")
-                if "clock" in record
-                else clip_name(self._stem, record["start"])
-            )
+            local_time = record.get("clock", "")[:19].replace(":", "-")
+            name = local_time or clip_name(self._stem, record["start"])
             self._recorder.begin(Path(self.target, f"{name}.mp4"), record["start"])
         elif record["type"] == "motion":
             self._recorder.end()

@@ -35,9 +35,7 @@ class Tally:
         self._arrivals.append(now)
 
     def count_event(self, event: Event) -> Record:
-        clock = (
-            datetime.fromtimestamp(self._epoch + event.start, UTC).astimezone() if self.facts.live else None
-        )
+        clock = self._clock(event.start) if self.facts.live else None
         record = event_record(event, self.facts.name, clock)
         self.motion_events += event.type == "motion"
         self.unreadable += (event.end - event.start) * (event.type == "unreadable")
@@ -45,6 +43,9 @@ class Tally:
         self._signal = {"signal-lost": "lost", "signal-restored": "ok"}.get(event.type, self._signal)
         self._recent = (*self._recent[1 - RECENT_EVENTS :], record)
         return record
+
+    def _clock(self, time: float) -> datetime:
+        return datetime.fromtimestamp(self._epoch + time, UTC).astimezone()
 
     def status(self) -> dict[str, Any]:
         count, oldest = len(self._arrivals), self._arrivals[0] if self._arrivals else 0

@@ -61,9 +61,8 @@ class _Watch:
 
     def __init__(self, chunk: Chunk) -> None:
         options, self._start = chunk.options, chunk.start
-        self._shrinks = (
-            options.method == "auto"
-        )  # it works on a small copy anyway, and outlines don't matter here
+        # The default method works on a small copy anyway, and outlines don't matter here.
+        self._shrinks = options.method == "auto"
         self._segmenter = Segmenter(**asdict(replace(options, window=1) if self._shrinks else options))
         self._gate = Gate(Zones(options.zone, options.ignore))
         self._unseen: deque[tuple[Picture, float, int]] = deque()

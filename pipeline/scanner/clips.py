@@ -1,18 +1,20 @@
 """A clip for each motion event."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from kinefuse.pipeline.objects.events import Event
 from kinefuse.pipeline.options import Options
 from kinefuse.pipeline.runner.outputs import Outputs
 from kinefuse.pipeline.runner.run import Run
-from kinefuse.pipeline.scanner.inputs import Input
+from kinefuse.pipeline.scanner.findings import Findings
+from kinefuse.pipeline.scanner.inputs import Input, Survey
 from kinefuse.pipeline.segmenter import Segmenter
 from kinefuse.stream.address import stem_of
 from kinefuse.stream.reading.frames import Reading
-from kinefuse.stream.writing.clips import copy_clip
+from kinefuse.stream.writing.clips import PADDING, clip_name, copy_clip
 from kinefuse.stream.writing.targets import writing_to
 
 
@@ -24,7 +26,26 @@ class Clip:
     overlay: Options | None  # None for a copy of the stream
 
 
-def distinct_stems(inputs: Sequence[Input]) -> dict[Input, str]:
+def planned_clips(
+    findings: Mapping[Input, Findings],
+    surveys: Mapping[Input, Survey],
+    folder: Path,
+    options: Options,
+    fps: float | None,
+    *,
+    draw: bool,
+) -> dict[tuple[Input, Event], Clip]:
+    stems, clips = _distinct_stems(findings), {}
+    for source, found in findings.items():
+        suffix = None if draw else surveys[source].copy_suffix
+        for event in found.motion:
+            path = folder.absolute() / (clip_name(stems[source], event.start) + (suffix or ".mp4"))
+            reading = Reading(max(event.start - PADDING, 0), event.end + PADDING, fps)
+            clips[source, event] = Clip(source, reading, path, None if suffix else options)
+    return clips
+
+
+def _distinct_stems(inputs: Iterable[Input]) -> dict[Input, str]:
     """Cameras' folders often hold files of the same name, and some disks ignore case."""
     stems, used = {}, Counter[str]()
     for source in inputs:

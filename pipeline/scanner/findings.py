@@ -44,6 +44,10 @@ class Findings:
     def unreadable(self) -> float:
         return sum(event.end - event.start for event in self.events if event.type == "unreadable")
 
+    def without_pictures(self) -> Self:
+        """Only a report needs the rest, which adds up over thousands of files."""
+        return replace(self, activity=[], highlights=[], heat=None, backdrop=None)
+
     def to_json(self) -> str:
         heat = None if self.heat is None else base64.b64encode(self.heat.astype("<f4").tobytes()).decode()
         return json.dumps(asdict(replace(self, heat=None)) | {"heat": heat})
@@ -54,9 +58,8 @@ class Findings:
         found.events = [Event(**event) for event in stored["events"]]
         found.activity = [(second, share) for second, share in stored["activity"]]
         found.highlights = [Highlight(**highlight) for highlight in stored["highlights"]]
-        found.heat = stored["heat"] and np.frombuffer(base64.b64decode(stored["heat"]), "<f4").reshape(
-            HEAT_SHAPE
-        )
+        if stored["heat"]:
+            found.heat = np.frombuffer(base64.b64decode(stored["heat"]), "<f4").reshape(HEAT_SHAPE)
         return found
 
 
@@ -84,9 +87,8 @@ def joined(stretches: Iterable[Findings]) -> Findings:
 
 def as_thumbnail(picture: Picture) -> str:
     scale = min(THUMBNAIL_SIDE / max(picture.shape[:2]), 1)
-    small = cv2.resize(
-        picture, [max(round(side * scale), 1) for side in picture.shape[1::-1]], interpolation=cv2.INTER_AREA
-    )
+    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+    small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
     return base64.b64encode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()).decode()
 
 

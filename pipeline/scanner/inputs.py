@@ -18,45 +18,13 @@ from kinefuse.stream.reading.recording import Recording
 from kinefuse.stream.reading.sources import open_source
 from kinefuse.stream.writing.clips import copy_suffix
 
-LEAST_SPLIT, LONGEST_CHUNK = (
-    60,
-    120,
-)  # seconds; each chunk pays for a warm-up, and a kill loses one per worker
-VIDEO_SUFFIXES = frozenset(
-    [
-        ".264",
-        ".265",
-        ".3gp",
-        ".asf",
-        ".avi",
-        ".dav",
-        ".dv",
-        ".flv",
-        ".gif",
-        ".h264",
-        ".h265",
-        ".hevc",
-        ".m2ts",
-        ".m2v",
-        ".m4v",
-        ".mjpeg",
-        ".mjpg",
-        ".mkv",
-        ".mov",
-        ".mp4",
-        ".mpeg",
-        ".mpg",
-        ".mts",
-        ".mxf",
-        ".nut",
-        ".ogv",
-        ".ts",
-        ".vob",
-        ".webm",
-        ".wmv",
-        ".y4m",
-    ]
-)
+# In seconds. Each chunk pays for a warm-up, and a kill loses one for each worker.
+LEAST_SPLIT, LONGEST_CHUNK = 60, 120
+VIDEO_SUFFIXES = {
+    ".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts",
+    ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut",
+    ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)

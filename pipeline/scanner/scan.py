@@ -1,25 +1,25 @@
 """A scan from start to finish: survey the inputs, scan their chunks, cut clips and write the report."""
 
-import contextlib
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from kinefuse.pipeline.methods.head_start import is_compiled
 from kinefuse.pipeline.objects.events import Event
 from kinefuse.pipeline.options import Options, is_picture
+from kinefuse.pipeline.rehearsal import rehearse
 from kinefuse.pipeline.runner.records import event_record
 from kinefuse.pipeline.scanner.chunk import Chunk, scan_chunk
-from kinefuse.pipeline.scanner.clips import Clip, cut, distinct_stems
+from kinefuse.pipeline.scanner.clips import Clip, cut, planned_clips
 from kinefuse.pipeline.scanner.findings import Findings, joined
 from kinefuse.pipeline.scanner.inputs import Input, Survey, find_inputs, survey
 from kinefuse.pipeline.scanner.report import write_report
 from kinefuse.pipeline.scanner.store import Store, digest, fingerprint
 from kinefuse.pipeline.scanner.workers import WorkerDiedError, Workers
 from kinefuse.stream.errors import OutputError, UsageError
-from kinefuse.stream.reading.frames import Reading
-from kinefuse.stream.writing.clips import PADDING, clip_name
 from kinefuse.stream.writing.records import JsonLines, open_events
 from kinefuse.stream.writing.targets import check_targets, writing_to
 
@@ -52,66 +52,52 @@ class Scan:
     def __init__(self, request: Request) -> None:
         self._request, self._options = request, _with_absolute_paths(request.options)
         self.inputs = find_inputs(request.paths, but=request.clips)
-        if request.overlay and not request.clips:
-            raise UsageError("--overlay draws on clips; add --clips DIR")
-        if request.clips and any(source.is_stream for source in self.inputs):
-            raise UsageError(
-                "clips cannot be cut from a pipe; save it to a file first, or use kinefuse run --clips"
-            )
-        if request.report == "-":
-            raise UsageError("the report links to its clips, so it needs a path; give one like report.html")
+        _check(request, self.inputs)
         pictures = self._options.zone_pictures()
-        self._settings = digest(
-            asdict(self._options), request.fps, [fingerprint(picture) for picture in pictures]
-        )
-        files, folders = (
-            [path for path in paths if path] for paths in ((request.events, request.report), (request.clips,))
-        )
-        stored = [
-            Path(path).absolute() for path in (*files, *folders) if path != "-" and not _is_special(path)
-        ]
+        self._settings = digest(asdict(self._options), request.fps, list(map(fingerprint, pictures)))
+        self._prints = {source: fingerprint(source.address) for source in self.inputs}
+        files = [path for path in (request.events, request.report) if path]
+        folders = [request.clips] if request.clips else []
+        stored = [Path(path).absolute() for path in (*files, *folders) if _is_stored(path)]
         given = [os.path.abspath(path) for path in request.paths]  # noqa: PTH100
-        self._has_outputs = bool(stored)
-        home = stored[0].parent if stored else Path.cwd()
-        self._store = Store(
-            home / f".kinefuse-scan-{digest(stored or given)[:8]}",
-            digest(given, stored, self._settings, request.overlay),
-        )
-        addresses = [source.address for source in self.inputs]
-        check_targets(
-            files, folders, [*addresses, *pictures], overwrite=request.overwrite or self._store.resuming
-        )
+        self._has_outputs, home = bool(stored), stored[0].parent if stored else Path.cwd()
+        job = digest(given, stored, self._settings, request.overlay)
+        self._store = Store(home / f".kinefuse-scan-{digest(stored or given)[:8]}", job)
+        read = [*(source.address for source in self.inputs), *pictures]
+        check_targets(files, folders, read, overwrite=request.overwrite or self._store.resuming)
         self.progress = Progress()
         self.findings: dict[Input, Findings] = {}
         self._surveys: dict[Input, Survey] = {}
 
     def run(self, on_progress: Callable[[], object] = lambda: None) -> None:
         request = self._request
-        with (
-            contextlib.closing(Workers(request.jobs, request.cluster)) as workers,
-            contextlib.ExitStack() as files,
-        ):
-            for source, found in workers.each(survey, self.inputs):
-                self._surveys[source] = (
-                    Survey(error=str(found)) if isinstance(found, WorkerDiedError) else found
-                )
-                self.progress.total += self._surveys[source].duration or 0
+        with closing(Workers(request.jobs, request.cluster)) as workers, ExitStack() as files:
+            self._survey(workers)
             log: JsonLines | None = None
             for source, findings in self._in_order(workers, on_progress):
-                self.findings[source] = (
-                    findings
-                    if request.report
-                    else replace(findings, activity=[], highlights=[], heat=None, backdrop=None)
-                )
+                self.findings[source] = findings if request.report else findings.without_pictures()
                 if request.events:
                     with writing_to(request.events):
-                        log = log or files.enter_context(contextlib.closing(open_events(request.events)))
+                        log = log or files.enter_context(closing(open_events(request.events)))
                         for event in findings.events:
                             log.write(event_record(event, source.name))
             clips = self._cut_clips(workers, Path(request.clips)) if request.clips else {}
         if request.report:
             write_report(Path(request.report), self.findings, clips)
         self._store.remove()
+
+    def _survey(self, workers: Workers) -> None:
+        for source, outcome in workers.each(survey, self.inputs):
+            found = Survey(error=str(outcome)) if isinstance(outcome, WorkerDiedError) else outcome
+            self._surveys[source] = found
+            self.progress.total += found.duration or 0
+        if (
+            self.progress.total
+            and self._options.method == "auto"
+            and not self._request.cluster
+            and not is_compiled()
+        ):
+            rehearse("auto")  # or every worker would compile the same kernels
 
     def _in_order(
         self, workers: Workers, on_progress: Callable[[], object]
@@ -128,22 +114,16 @@ class Scan:
                 self.progress.scanned += self._length(chunk)
                 self.progress.events += sum(event.start >= chunk.start for event in done[chunk].motion)
                 on_progress()
-            failure = (
-                [self._failed(Chunk(source, 0, None, self._options, None), error)]
-                if (error := self._surveys[source].error)
-                else []
-            )
-            yield source, joined([*failure, *(done.pop(chunk) for chunk in chunks[source])])
+            yield source, joined([done.pop(chunk) for chunk in chunks[source]])
 
     def _scanned(self, workers: Workers, chunks: list[Chunk]) -> Iterator[tuple[Chunk, Findings]]:
         storing = self._begin_store()
-        prints = {source: fingerprint(source.address) for source in self.inputs}
-        keys = {
-            chunk: digest(prints[chunk.source], chunk.start, chunk.end, self._settings) for chunk in chunks
-        }
+        keys = {c: digest(self._prints[c.source], c.start, c.end, self._settings) for c in chunks}
         to_do = []
         for chunk in chunks:
-            if chunk.source.is_stream:
+            if error := self._surveys[chunk.source].error:
+                yield chunk, self._with_gap_marked(chunk, Findings(error=error))
+            elif chunk.source.is_stream:
                 yield chunk, self._with_gap_marked(chunk, scan_chunk(chunk))
             elif stored := self._store.load(keys[chunk]):
                 self.progress.reused += self._length(chunk)
@@ -166,18 +146,12 @@ class Scan:
         return True
 
     def _chunks(self, source: Input) -> list[Chunk]:
-        found = self._surveys[source]
-        return (
-            []
-            if found.error
-            else [Chunk(source, *span, self._options, self._request.fps) for span in found.spans()]
-        )
+        return [
+            Chunk(source, *span, self._options, self._request.fps) for span in self._surveys[source].spans()
+        ]
 
     def _length(self, chunk: Chunk) -> float:
         return (chunk.end or self._surveys[chunk.source].duration or 0) - chunk.start
-
-    def _failed(self, chunk: Chunk, error: str) -> Findings:
-        return self._with_gap_marked(chunk, Findings(error=error))
 
     def _with_gap_marked(self, chunk: Chunk, found: Findings) -> Findings:
         """So that no reader of the events takes footage that was not read for quiet."""
@@ -188,33 +162,41 @@ class Scan:
         return found
 
     def _cut_clips(self, workers: Workers, folder: Path) -> dict[tuple[Input, Event], Path]:
-        stems, clips = distinct_stems(self.inputs), {}
-        for source, findings in self.findings.items():
-            suffix = None if self._request.overlay else self._surveys[source].copy_suffix
-            for event in findings.motion:
-                path = folder.absolute() / (clip_name(stems[source], event.start) + (suffix or ".mp4"))
-                reading = Reading(max(event.start - PADDING, 0), event.end + PADDING, self._request.fps)
-                clips[source, event] = Clip(source, reading, path, None if suffix else self._options)
+        request = self._request
+        clips = planned_clips(
+            self.findings, self._surveys, folder, self._options, request.fps, draw=request.overlay
+        )
         with writing_to(folder):
             folder.mkdir(parents=True, exist_ok=True)
-        prints = {source: fingerprint(source.address) for source in self.inputs}
-        keys = {
-            clip: digest(
-                prints[clip.source], clip.path, asdict(clip.reading), self._settings, bool(clip.overlay)
-            )
-            for clip in clips.values()
-        }
-        for clip, death in workers.each(
-            cut, [clip for clip, key in keys.items() if not (clip.path.exists() and self._store.load(key))]
-        ):
+        to_do = [
+            clip for clip in clips.values() if not (clip.path.exists() and self._store.load(self._key(clip)))
+        ]
+        for clip, death in workers.each(cut, to_do):
             if death:
                 raise OutputError(f"{clip.path}: {death}")
-            self._store.save(keys[clip], Findings())
-        return {key: clip.path for key, clip in clips.items()}
+            self._store.save(self._key(clip), Findings())
+        return {event: clip.path for event, clip in clips.items()}
+
+    def _key(self, clip: Clip) -> str:
+        return digest(
+            self._prints[clip.source], clip.path, asdict(clip.reading), self._settings, bool(clip.overlay)
+        )
 
 
-def _is_special(path: str) -> bool:
-    return Path(path).exists() and not (Path(path).is_file() or Path(path).is_dir())
+def _check(request: Request, inputs: Sequence[Input]) -> None:
+    if request.overlay and not request.clips:
+        raise UsageError("--overlay draws on clips; add --clips DIR")
+    if request.clips and any(source.is_stream for source in inputs):
+        raise UsageError(
+            "clips cannot be cut from a pipe; save it to a file first, or use kinefuse run --clips"
+        )
+    if request.report == "-":
+        raise UsageError("the report links to its clips, so it needs a path; give one like report.html")
+
+
+def _is_stored(path: str) -> bool:
+    """As against stdout, a pipe or a device."""
+    return path != "-" and (not Path(path).exists() or Path(path).is_file() or Path(path).is_dir())
 
 
 def _with_absolute_paths(options: Options) -> Options:

@@ -37,7 +37,7 @@ class Workers:
             try:
                 import distributed
             except ImportError:
-                raise UsageError("--cluster needs the cluster extra: pip install '.[cluster]'") from None
+                raise UsageError("--cluster needs Dask: pip install 'dask[distributed]'") from None
             try:
                 self._client = distributed.Client(cluster, timeout=CLUSTER_TIMEOUT, set_as_default=False)
             except (OSError, ValueError):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.kernels.compiled import helper, kernel
+from kinefuse.pipeline.kernels.compiled import helper, i32, kernel
 from kinefuse.pipeline.kernels.filters import transposed
 from kinefuse.pipeline.kernels.maths import clipped
 from kinefuse.pipeline.spatial.edges import down_and_up
@@ -31,7 +31,7 @@ def barriers(
     for i in range(values.size):
         packed = 0
         for k in range(3):
-            packed |= np.int32(clipped(scale * planes[k].flat[i] + middles[k] + 0.5, 0.0, 255.0)) << 8 * k
+            packed |= i32(clipped(scale * planes[k].flat[i] + middles[k] + 0.5, 0.0, 255.0)) << 8 * k
         values.flat[i] = packed
     lows, highs = np.zeros_like(values), np.full_like(values, 0xFFFFFF)  # on each pixel's best path
     for seed in seeds:
@@ -44,7 +44,7 @@ def barriers(
     ranges, found = transposed(highs), np.empty((3, height, width), np.float32)
     for k in range(3):
         for i in range(ranges.size):
-            found.flat[k * ranges.size + i] = np.int32(ranges.flat[i] >> 8 * k & 0xFF)
+            found.flat[k * ranges.size + i] = i32(ranges.flat[i] >> 8 * k & 0xFF)
     return found[0], found[1], found[2]
 
 

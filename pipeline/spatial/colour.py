@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Labels, Picture
-from kinefuse.pipeline.fusion.vote import TILE
-from kinefuse.pipeline.kernels.compiled import BATCHES, helper, kernel, parallel_kernel, prange
+from kinefuse.pipeline.fusion.tiles import TILE
+from kinefuse.pipeline.kernels.compiled import BATCHES, helper, i32, kernel, parallel_kernel, prange
 from kinefuse.pipeline.markov.gaussians import Gaussians, nearest, squared_distances
 
 CLASSES = 8
@@ -41,11 +41,7 @@ class ColourClasses:
         samples = np.ascontiguousarray(bgr.reshape(-1, 3)[self._random.choice(near, SAMPLES)].T, np.float32)
         if self._classes is None:
             self._classes = Gaussians.by_kmeans(samples, CLASSES, LEAST_VARIANCE, self._random)
-        self._classes = self._classes.carried_over(samples, self._random)
-        for _ in range(2):
-            self._classes = self._classes.refitted(
-                samples, nearest(squared_distances(samples, self._classes.means))
-            )
+        self._classes = self._classes.carried_over(samples, self._random).stepped(samples).stepped(samples)
         self.table = nearest(squared_distances(_CENTRES, self._classes.means))
 
 
@@ -84,7 +80,7 @@ def _ask_for(tiles: Array, reach: int, cells: Array) -> bool:
 @parallel_kernel
 def _classify(rows: Array, table: Array, cells: Array, regions: Labels) -> None:
     for batch in prange(BATCHES):
-        _classify_rows(rows, table, cells, int(np.int64(batch)), regions)
+        _classify_rows(rows, table, cells, i32(batch), regions)
 
 
 @kernel

@@ -27,7 +27,7 @@ class Edges(NamedTuple):
 def edges_of(luma: Field, red: Field, blue: Field) -> Edges:
     height, width = luma.shape
     down, across = np.zeros(luma.shape, np.float32), np.zeros(luma.shape, np.float32)
-    for steps, back in ((down, width), (across, np.int64(1))):
+    for steps, back in ((down, width), (across, 1)):
         for i in range(back, height * width):
             steps.flat[i] = colour_distance(
                 luma.flat[i] - luma.flat[i - back],

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Picture
-from kinefuse.pipeline.kernels.compiled import BATCHES, kernel, parallel_kernel, prange, share_of
+from kinefuse.pipeline.kernels.compiled import BATCHES, f32, kernel, parallel_kernel, prange, share_of
 
 _NO_COPY = np.empty((0, 0), np.uint8)
 
@@ -42,7 +42,7 @@ def _shrink_rows(
     rows: Array, factor: int, span: tuple[int, int], small: Picture, copy: Array, counter: Array
 ) -> None:
     height, width, channels = small.shape
-    length, scale = rows.shape[1], np.float32(1 / factor**2)
+    length, scale = rows.shape[1], f32(1 / factor**2)
     down, across = np.zeros(length + factor * channels, np.uint16), np.empty(length, counter.dtype)
     for y in range(span[0], span[1]):
         for i in range(length):
@@ -61,4 +61,4 @@ def _shrink_rows(
         for channel in range(channels):
             for x in range(width):
                 total = across[np.uint64(x * factor * channels + channel)]
-                small[y, x, channel] = np.uint8(np.float32(total) * scale + 0.5)
+                small[y, x, channel] = np.uint8(f32(total) * scale + 0.5)

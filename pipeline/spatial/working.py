@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field, Picture
-from kinefuse.pipeline.kernels.compiled import inlined, kernel
+from kinefuse.pipeline.kernels.compiled import f32, i32, inlined, kernel
 from kinefuse.pipeline.kernels.filters import blurred, halved, taps
 from kinefuse.pipeline.kernels.formulas import formula
 from kinefuse.pipeline.kernels.maths import clipped
@@ -66,9 +66,9 @@ def _exposed(bgr: Picture, levels: Array, share: float) -> WorkingFrame:
     """`levels` are the running mean and standard deviation of the brightness."""
     for k, latest in enumerate(_levels(bgr)):
         levels[k] += share * (latest - levels[k])
-    gain = np.float32(min(max(USUAL_SPREAD / (levels[1] + 1), 1), MOST_GAIN))
-    brightening = np.float32(min(gain, max(USUAL_LEVEL / (levels[0] + 1), 1)))
-    fog = (gain - brightening) * np.float32(levels[0])  # which the rest of the gain takes off
+    gain = f32(min(max(USUAL_SPREAD / (levels[1] + 1), 1), MOST_GAIN))
+    brightening = f32(min(gain, max(USUAL_LEVEL / (levels[0] + 1), 1)))
+    fog = (gain - brightening) * f32(levels[0])  # which the rest of the gain takes off
 
     shape = bgr.shape[:2]
     luma, red, blue = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape, np.float32)
@@ -77,14 +77,13 @@ def _exposed(bgr: Picture, levels: Array, share: float) -> WorkingFrame:
         luma.flat[i], red.flat[i], blue.flat[i] = max(gain * y - fog, 0.0), brightening * cr, brightening * cb
     bins = np.empty(shape, np.uint16)
     for i in range(bins.size):
-        bins.flat[i] = np.int32(_bin(luma.flat[i], red.flat[i], blue.flat[i]))
+        bins.flat[i] = i32(_bin(f32(luma.flat[i]), f32(red.flat[i]), f32(blue.flat[i])))
     coarse = halved(luma)
     grey = np.empty(coarse.shape, np.uint8)
     for i in range(grey.size):
-        grey.flat[i] = np.int32(min(coarse.flat[i] + 0.5, 255.0))
-    return WorkingFrame(
-        luma, bins, (coarse, halved(red), halved(blue)), halved(blurred(luma, _SOFTENING)), grey
-    )
+        grey.flat[i] = i32(min(coarse.flat[i] + 0.5, 255.0))
+    soft = halved(blurred(luma, _SOFTENING))
+    return WorkingFrame(luma, bins, (coarse, halved(red), halved(blue)), soft, grey)
 
 
 @inlined
@@ -108,6 +107,5 @@ def _ycrcb(blue: float, green: float, red: float) -> tuple[float, float, float]:
 def _bin(luma: float, red: float, blue: float) -> float:
     reddish = clipped(np.floor(red / CHROMA_STEP + CHROMA_BINS / 2), 0, CHROMA_BINS - 1)
     bluish = clipped(np.floor(blue / CHROMA_STEP + CHROMA_BINS / 2), 0, CHROMA_BINS - 1)
-    return clipped(np.floor(luma * LUMA_BINS / 256), 0, LUMA_BINS - 1) + LUMA_BINS * (
-        reddish + CHROMA_BINS * bluish
-    )
+    shade = clipped(np.floor(luma * LUMA_BINS / 256), 0, LUMA_BINS - 1)
+    return shade + LUMA_BINS * (reddish + CHROMA_BINS * bluish)

@@ -14,14 +14,11 @@ _DRIVER = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
 def list_cameras() -> list[tuple[str, str]]:
     """Each camera as (what to give as the source, its description)."""
     try:
-        found = [
-            device for device in av.enumerate_input_devices(_DRIVER) if "audio" not in device.media_types[:1]
-        ]
+        devices = av.enumerate_input_devices(_DRIVER)
     except av.FFmpegError:
         return []
-    return [
-        (str(n) if _DRIVER == "dshow" else device.name, device.description) for n, device in enumerate(found)
-    ]
+    cameras = enumerate(device for device in devices if "audio" not in device.media_types[:1])
+    return [(str(n) if _DRIVER == "dshow" else camera.name, camera.description) for n, camera in cameras]
 
 
 def camera_attempts(source: str, reading: Reading) -> list[dict[str, Any]]:

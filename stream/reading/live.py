@@ -93,11 +93,8 @@ class LiveSource:
             at = wall = now - self._began
             if timed and stored.pts is not None:
                 stamp = seconds(stored.pts, stored.time_base)
-                expected = self._time if in_bursts else wall
-                if (
-                    offset is None
-                    or not self._time - 0.5 < stamp + offset < max(expected, self._time) + _CLOCK_JUMP
-                ):
+                latest = max(self._time, 0 if in_bursts else wall) + _CLOCK_JUMP
+                if offset is None or not self._time - 0.5 < stamp + offset < latest:
                     lost = offset is None and self._index >= 0
                     self._index += lost * max(round((wall - self._time) * self.facts.rate) - 1, 0)
                     offset = max(wall, self._time) - stamp

@@ -32,9 +32,7 @@ _PROTOCOL_OPTIONS = {
     "http": {"analyzeduration": "1000000"},
 }
 # av 18 raises on tags that are not UTF-8; av 19 has neither the fault nor the option.
-LENIENT_TAGS: dict[str, Any] = (
-    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-)
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg renders text files as video
 
 
@@ -58,8 +56,8 @@ def _open(source: str, reading: Reading) -> InputContainer:
     *preferred, last = _attempts(source, reading)
     for attempt in preferred:
         with contextlib.suppress(av.FFmpegError):
-            return cast(InputContainer, av.open(mode="r", **attempt, **LENIENT_TAGS))
-    return cast(InputContainer, av.open(mode="r", **last, **LENIENT_TAGS))
+            return cast(InputContainer, av.open(mode="r", **attempt, **_LENIENT_TAGS))
+    return cast(InputContainer, av.open(mode="r", **last, **_LENIENT_TAGS))
 
 
 def _attempts(source: str, reading: Reading) -> list[dict[str, Any]]:
@@ -73,9 +71,8 @@ def _attempts(source: str, reading: Reading) -> list[dict[str, Any]]:
         case Kind.URL:
             protocol = str(scheme_of(source)).removesuffix("s")
             timeout = (OPEN_TIMEOUT, PATIENT_READ_TIMEOUT if protocol == "http" else READ_TIMEOUT)
-            return [
-                {"file": source, "options": options | _PROTOCOL_OPTIONS.get(protocol, {}), "timeout": timeout}
-            ]
+            options |= _PROTOCOL_OPTIONS.get(protocol, {})
+            return [{"file": source, "options": options, "timeout": timeout}]
         case _:
             return [{"file": local(source), "options": options | {"pattern_type": "none"}}]
 

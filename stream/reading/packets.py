@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import av
 import av.format
@@ -34,13 +34,11 @@ class Packets:
 
     @property
     def duration(self) -> float | None:
-        if self._stream.duration and self._timeline.timed:
+        if not self._timeline.timed:
+            return None
+        if self._stream.duration:
             return seconds(self._stream.duration, self._stream.time_base)
-        return (
-            self._container.duration / av.time_base
-            if self._container.duration and self._timeline.timed
-            else None
-        )
+        return self._container.duration / av.time_base if self._container.duration else None
 
     @property
     def reached(self) -> float:
@@ -61,20 +59,14 @@ class Packets:
 
     @property
     def cut_short(self) -> bool:
-        return self._broke_off or (self.declared_end or 0) - self.reached > max(
-            0.25, 3 * self._timeline.period
-        )
+        missing = (self.declared_end or 0) - self.reached
+        return self._broke_off or missing > max(0.25, 3 * self._timeline.period)
 
     def runs_forwards(self) -> bool:
         """False where the clock jumps back, which makes seeking a lottery. Uses up the packets."""
         if not has_flag(self._container, av.format.Flags.ts_discont):
             return True
-        ours = (
-            p
-            for p in self._rest
-            if p is not None and p.stream.index == self._stream.index and p.dts is not None
-        )
-        stamps = (seconds(packet.dts or 0, packet.time_base) for packet in ours)
+        stamps = (seconds(p.dts, p.time_base) for p in self._rest if self._is_video(p) and p.dts is not None)
         return all(later > earlier - 0.5 for earlier, later in itertools.pairwise(stamps))
 
     def find_origin(self) -> None:
@@ -86,8 +78,7 @@ class Packets:
         for packet in itertools.islice(self._rest, _MOST_OPENING_PACKETS):
             self._opening.append(packet)
             try:
-                ours = packet is not None and packet.stream.index == self._stream.index
-                frames = context.decode(packet) if ours else []
+                frames = context.decode(packet) if self._is_video(packet) else []
             except av.FFmpegError:
                 break
             if frames:
@@ -108,11 +99,12 @@ class Packets:
         """From the very last keyframe at or before `time`."""
         return self._counted_up_to(time, self._sought(time), margin=0)
 
+    def _is_video(self, packet: "Packet | None") -> TypeGuard[Packet]:
+        return packet is not None and packet.stream.index == self._stream.index
+
     def _evenly_spaced(self) -> bool:
-        return (
-            bool(self._stream.frames)
-            and abs(self._stream.frames - (self.duration or 0) / self._timeline.period) < 0.5
-        )
+        frames = self._stream.frames
+        return frames > 0 and abs(frames - (self.duration or 0) / self._timeline.period) < 0.5
 
     def _counted_up_to(
         self, time: float, packets: Iterator["Packet | None"], margin: float
@@ -121,7 +113,7 @@ class Packets:
         group: list[Packet | None] = []
         seen, skipped, begins = 0, 0, 0.0
         for packet in packets:
-            if packet is not None and packet.stream.index == self._stream.index and not packet.is_discard:
+            if self._is_video(packet) and not packet.is_discard:
                 at = self._timeline.time_of(packet)
                 if packet.is_keyframe and at <= time - margin and seen:
                     group, skipped, begins = [], seen, at
@@ -143,13 +135,11 @@ class Packets:
             self._container.seek(max(int(target / seconds(1, base)), earliest), stream=self._stream)
             self._stream.codec_context.flush_buffers()
             packets = self._demuxed()
-            keyframes = (
-                p for p in packets if p is not None and p.stream.index == self._stream.index and p.is_keyframe
+            first = next(
+                (packet for packet in packets if self._is_video(packet) and packet.is_keyframe), None
             )
-            first = next(keyframes, None)
-            if lead > time + _FIRST_SEEK_LEAD or (
-                first is not None and self._timeline.time_of(first) <= time
-            ):
+            early_enough = first is not None and self._timeline.time_of(first) <= time
+            if early_enough or lead > time + _FIRST_SEEK_LEAD:
                 break
             lead *= 4
         begins = time if first is None else self._timeline.time_of(first)
@@ -174,9 +164,8 @@ class Packets:
                         position = packet.pos + packet.size
                     if packet.stream.index == self._stream.index:
                         video_stamp = stamp
-                    self._last_stamp = max(
-                        self._last_stamp, stamp + seconds(packet.duration or 0, packet.time_base)
-                    )
+                    end = stamp + seconds(packet.duration or 0, packet.time_base)
+                    self._last_stamp = max(self._last_stamp, end)
                     yield packet
                 return
             except av.InvalidDataError:

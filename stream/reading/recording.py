@@ -12,7 +12,17 @@ from av.container import InputContainer
 
 from kinefuse.stream.address import Kind, kind_of, public_name
 from kinefuse.stream.reading.decoding import Decoder, deinterlaced
-from kinefuse.stream.reading.frames import Facts, Frame, Item, Notice, Reading, Sound, as_rate, check_size
+from kinefuse.stream.reading.frames import (
+    DEFAULT_FPS,
+    Facts,
+    Frame,
+    Item,
+    Notice,
+    Reading,
+    Sound,
+    as_rate,
+    check_size,
+)
 from kinefuse.stream.reading.opening import open_video
 from kinefuse.stream.reading.packets import Packets
 from kinefuse.stream.reading.timeline import Timeline, is_timed, nominal_rate
@@ -33,7 +43,7 @@ class Recording:
         self._interrupted = False
         stream, container = self.stream, self.container
         timed = is_timed(container)
-        rate = nominal_rate(stream) if timed else as_rate(reading.fps or 25)
+        rate = nominal_rate(stream) if timed else as_rate(reading.fps or DEFAULT_FPS)
         audio = container.streams.best("audio") if reading.sound else None
         self.timeline = Timeline(rate, timed, by_decode_time=container.format.name == "avi")
         self.packets = Packets(
@@ -54,27 +64,24 @@ class Recording:
             self._cut_corners()
         self.packets.find_origin()
         stop = math.inf if end is None else end - _SLACK
-        for item in deinterlaced(
-            self._decoded(self.packets.starting_before(start, exact=not self._reading.skim))
-        ):
+        sound_from = start - _SLACK if start else -math.inf  # it can begin before the first frame
+        packets = self.packets.starting_before(start, exact=not self._reading.skim)
+        for item in deinterlaced(self._decoded(packets)):
             if isinstance(item, Notice):
                 if item.end > start and item.start < stop:
                     yield replace(item, start=max(item.start, start), end=min(item.end, end or math.inf))
             elif isinstance(item, Frame) and item.time >= stop:
                 return
-            elif start - _SLACK <= item.time < stop or (
-                isinstance(item, Sound) and not start and item.time < 0
+            elif item.time < stop and item.time >= (
+                sound_from if isinstance(item, Sound) else start - _SLACK
             ):
                 yield item
 
     def _cut_corners(self) -> None:
         context = self.stream.codec_context
         options = {"threads": "1"}  # skimmers run one to a core
-        if (
-            self.facts.rate >= _SPARE_FRAMES_FROM
-            and self.timeline.timed
-            and self.container.format.name != "avi"
-        ):
+        stamped = self.timeline.timed and self.container.format.name != "avi"
+        if stamped and self.facts.rate >= _SPARE_FRAMES_FROM:
             options["skip_frame"] = "noref"
         if context.width * context.height >= _SPARE_DETAIL_FROM:
             options["skip_loop_filter"] = "all"

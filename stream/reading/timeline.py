@@ -51,14 +51,13 @@ class Timeline:
 
     def stamp_of(self, frame: av.VideoFrame) -> float | None:
         stamp = frame.dts if self._by_decode_time else frame.pts
-        return (
-            seconds(stamp, frame.time_base) if self.timed and stamp is not None and frame.time_base else None
-        )
+        if not self.timed or stamp is None or not frame.time_base:
+            return None
+        return seconds(stamp, frame.time_base)
 
     def time_of(self, packet: "av.Packet[Any]") -> float:
-        return (
-            seconds(packet.pts if packet.pts is not None else packet.dts or 0, packet.time_base) - self.origin
-        )
+        stamp = packet.dts if packet.pts is None else packet.pts
+        return seconds(stamp or 0, packet.time_base) - self.origin
 
     def place(self, frame: av.VideoFrame, *, after_gap: bool) -> tuple[int, float]:
         stamp = self.stamp_of(frame)

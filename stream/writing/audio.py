@@ -36,26 +36,18 @@ class AudioTrack:
             return []
         self._last_time = time
         if self._copying:
-            return [
-                retimed(
-                    sound.packet, self._stream, time - seconds(sound.packet.pts or 0, sound.packet.time_base)
-                )
-            ]
+            shift = time - seconds(sound.packet.pts or 0, sound.packet.time_base)
+            return [retimed(sound.packet, self._stream, shift)]
         packets = []
-        self._next_sample = max(
-            round(time * self._source_rate), 0 if self._next_sample is None else self._next_sample
-        )
+        self._next_sample = max(round(time * self._source_rate), self._next_sample or 0)
         for samples in sound.samples:
             # The decoded samples are shared with other outputs, so their timestamps are not ours to set.
             own = av.AudioFrame(samples.format.name, samples.layout.name, samples.samples)
             for source, target in zip(samples.planes, own.planes, strict=True):
                 length = min(source.buffer_size, target.buffer_size)
                 memoryview(target)[:length] = memoryview(source)[:length]
-            own.sample_rate, own.time_base, own.pts = (
-                self._source_rate,
-                Fraction(1, self._source_rate),
-                self._next_sample,
-            )
+            own.sample_rate, own.time_base = self._source_rate, Fraction(1, self._source_rate)
+            own.pts = self._next_sample
             self._next_sample += samples.samples
             packets += self._stream.encode(own)
         return packets

@@ -20,17 +20,8 @@ from kinefuse.stream.writing.video import FLUSHING
 
 PADDING = 3.0  # seconds before an event; as much again may pass before it is confirmed
 _BROWSER_CODECS = ("h264", "hevc", "vp9", "av1")
-_MATROSKA_CODECS = (
-    "mjpeg",
-    "mpeg1video",
-    "mpeg2video",
-    "mpeg4",
-    "msmpeg4v3",
-    "vp8",
-    "ffv1",
-    "prores",
-    "theora",
-)
+_MATROSKA_CODECS = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3",
+                    "vp8", "ffv1", "prores", "theora")  # fmt: skip
 
 
 def clip_name(stem: str, start: float) -> str:
@@ -92,13 +83,9 @@ def _time(packet: "av.Packet[Any]") -> float:
 
 def copy_suffix(recording: Recording) -> str | None:
     """The container that this video can be copied into, or None if it has to be encoded again."""
-    context = recording.stream.codec_context
-    reordered_avi = recording.container.format.name == "avi" and context.has_b_frames
-    if (
-        not recording.packets.seekable
-        or reordered_avi
-        or recording.container.format.name in ("mpeg", "mpegvideo")
-    ):
+    context, container = recording.stream.codec_context, recording.container.format.name
+    reordered_avi = container == "avi" and context.has_b_frames
+    if not recording.packets.seekable or reordered_avi or container in ("mpeg", "mpegvideo"):
         return None  # packets there lack the timestamps that a copy needs
     codec = context.codec.canonical_name
     return ".mp4" if codec in _BROWSER_CODECS else ".mkv" if codec in _MATROSKA_CODECS else None
@@ -114,7 +101,7 @@ def copy_clip(source: str, start: float, end: float, path: Path) -> None:
             audio = recording.facts.audio and AudioTrack(clip, recording.facts.audio, chosen.audio)
             recording.packets.find_origin()
             packets = (packet for packet in recording.packets.from_keyframe(start) if packet is not None)
-            origin = None
+            origin, last_stamp = None, recording.timeline.origin + end
             for packet in packets:
                 if packet.stream.index != recording.stream.index:
                     for sound in recording.sounds(packet):
@@ -123,10 +110,7 @@ def copy_clip(source: str, start: float, end: float, path: Path) -> None:
                     continue
                 time = recording.timeline.time_of(packet)
                 origin = time if origin is None else origin
-                if (
-                    packet.dts is not None
-                    and seconds(packet.dts, packet.time_base) - recording.timeline.origin > end
-                ):
+                if packet.dts is not None and seconds(packet.dts, packet.time_base) > last_stamp:
                     break
                 if time >= origin:
                     clip.mux(retimed(packet, video, -origin - recording.timeline.origin))

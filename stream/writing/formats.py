@@ -90,12 +90,9 @@ def choose_format(
     if not offered:
         raise UsageError(f"there is no video encoder named {codec}; try h264, hevc, vp9, av1, prores or ffv1")
     names = [pixels.name for pixels in offered]
-    preferred = ["bgra", "argb", "yuva444p10le"] * (alpha and bool(chosen.alpha)) + ["yuvj420p"] * (
-        encoder == "mjpeg"
-    )
-    return replace(
-        chosen, codec=encoder, pixels=next(p for p in [*preferred, "yuv420p", *names] if p in names)
-    )
+    transparent = ["bgra", "argb", "yuva444p10le"] if alpha and chosen.alpha else []
+    preferred = [*transparent, "yuvj420p" if encoder == "mjpeg" else "yuv420p", *names]
+    return replace(chosen, codec=encoder, pixels=next(pixels for pixels in preferred if pixels in names))
 
 
 def _container(target: str, name: str | None) -> Format:
@@ -132,13 +129,8 @@ def encoder_options(chosen: Format, *, low_delay: bool) -> dict[str, str]:
         case "libx265":
             return {"preset": "ultrafast", "tune": "zerolatency", "x265-params": "log-level=none"} | crf
         case "libvpx-vp9":
-            return {
-                "deadline": "realtime",
-                "cpu-used": "8",
-                "lag-in-frames": "0",
-                "crf": "32",
-                "b": "0",
-            } | crf
+            quality = crf or {"crf": "32"}
+            return {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0", "b": "0"} | quality
         case "libsvtav1":
             return {"preset": "10"} | crf
         case "ffv1":

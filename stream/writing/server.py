@@ -49,16 +49,7 @@ class Server:
     ) -> None:
         self._loopback, self._views, self._status = is_loopback(host), views, status
         self._token = token or (None if self._loopback else secrets.token_urlsafe(18))
-        try:
-            listener = socket.create_server(
-                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            )
-        except OSError as error:
-            cause = str(error.strerror).partition(" (")[0]
-            raise OutputError(
-                f"cannot serve on {host}:{port} ({cause}); choose another with --serve"
-            ) from None
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
+        listener = _listening(host, port)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         if self._token and not token:  # one that we made up has to be told; the user's own is never shown
             self.url += f"?token={self._token}"
@@ -82,10 +73,8 @@ class Server:
 
     def publish(self, draw: Callable[[str], NDArray[Any]]) -> None:
         """Offer a new frame. Only views that someone is watching are drawn, once for all who do."""
-        self._draw, self._jpegs = (
-            draw,
-            {view: _jpeg(draw(view)) for view in self._views if self._watchers[view]},
-        )
+        self._draw = draw
+        self._jpegs = {view: _jpeg(draw(view)) for view in self._views if self._watchers[view]}
         self._loop.call_soon_threadsafe(self._wake_viewers)
 
     def close(self) -> None:
@@ -146,6 +135,18 @@ class Server:
         finally:
             self._watchers[view] -= 1
         return response
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise OutputError(f"cannot serve on {host}:{port} ({cause}); choose another with --serve") from None
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
+    return listener
 
 
 def _jpeg(picture: NDArray[Any]) -> bytes:

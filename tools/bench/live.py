@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,8 @@ from bench.rtsp import MediaServer
 from bench.timing import busy_scene, pictures_of, to_and_fro, whole_process
 from kinefuse.pipeline.runner.outputs import Outputs
 from kinefuse.pipeline.runner.run import Run
-from kinefuse.pipeline.runner.sinks import VideoSink
+from kinefuse.pipeline.runner.sinks import Sink, VideoSink
+from kinefuse.pipeline.runner.tally import Tally
 from kinefuse.stream.reading.frames import Frame, Reading
 from kinefuse.stream.writing.formats import choose_format
 from kinefuse.stream.writing.video import save_video
@@ -22,12 +24,21 @@ from kinefuse.stream.writing.video import save_video
 SECONDS = 20
 
 
-class _TimedSink(VideoSink):
-    delays: list[float]
+@dataclass(frozen=True, kw_only=True)
+class _TimedOutputs(Outputs):
+    """Notes how long after its decoding each frame has been sent."""
 
-    def frame(self, frame: Frame, result: kinefuse.Result) -> None:
-        super().frame(frame, result)
-        self.delays.append(time.monotonic() - frame.arrived)
+    delays: list[float] = field(default_factory=list)
+
+    def opened(self, tally: Tally) -> Iterator[Sink]:
+        delays, (url,) = self.delays, self.output
+
+        class Timed(VideoSink):
+            def frame(self, frame: Frame, result: kinefuse.Result) -> None:
+                super().frame(frame, result)
+                delays.append(time.monotonic() - frame.arrived)
+
+        yield Timed(url, choose_format(url), "overlay", tally.facts, watched=True)
 
 
 def _camera_clip(folder: Path, size: tuple[int, int], fps: int) -> Path:
@@ -41,20 +52,12 @@ def _camera_clip(folder: Path, size: tuple[int, int], fps: int) -> Path:
 def relay(server: MediaServer, folder: Path) -> None:
     for size in ((1920, 1080), (1280, 720)):
         server.play(_camera_clip(folder, size, 30), "in")
-        run = Run(
-            server.url("in"),
-            Reading(end=SECONDS),
-            kinefuse.Segmenter(),
-            Outputs(events=str(folder / "e"), overwrite=True),
-        )
-        sink = _TimedSink(
-            server.url("out"), choose_format(server.url("out")), "overlay", run.tally.facts, watched=True
-        )
-        sink.delays = []
-        run.pump(more_sinks=[sink])
-        dropped, (median, worst) = run.tally.dropped(), 1000 * np.percentile(sink.delays, [50, 99])
+        outputs = _TimedOutputs(output=[server.url("out")])
+        run = Run(server.url("in"), Reading(end=SECONDS), kinefuse.Segmenter(), outputs)
+        run.pump()
+        dropped, (median, worst) = run.tally.dropped(), 1000 * np.percentile(outputs.delays, [50, 99])
         print(
-            f"{size[1]}p30: {dropped / (dropped + len(sink.delays)):.1%} dropped;"
+            f"{size[1]}p30: {dropped / (dropped + len(outputs.delays)):.1%} dropped;"
             f" delay {median:.0f} ms, 99th percentile {worst:.0f} ms"
         )
         server.kill()

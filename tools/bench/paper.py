@@ -58,7 +58,8 @@ def _row(scene: Scene) -> list[float]:
     count = len(scene.movers) + 1
     method, rows = PaperMethod(Options(method="paper", classes=count), None, iter(range(1, 1000))), []
     for index, (picture, truth) in enumerate(scene):
-        regions, flow, rough = method.step(picture, 1 / scene.fps).stages()
+        regions, planes, rough = method.step(picture, 1 / scene.fps).stages()
+        flow = np.asarray(planes)
         if index in JUDGED_FRAMES:
             fields = [affine_map(flow, rough, count), region_vote(flow, regions, rough, count), rough]
             fields += [kinefuse.fuse(regions, rough, window) for window in WINDOWS]

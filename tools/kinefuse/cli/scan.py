@@ -53,11 +53,8 @@ def scan(quiet: bool, **flags: Any) -> int:
 
             def show() -> None:
                 progress = job.progress
-                bar.total, bar.initial, bar.n = (
-                    max(progress.total, progress.scanned),
-                    progress.reused,
-                    progress.scanned,
-                )
+                bar.total = max(progress.total, progress.scanned)
+                bar.initial, bar.n = progress.reused, progress.scanned
                 bar.set_postfix_str(counted(progress.events, "event"))
 
             job.run(show)
