@@ -11,7 +11,6 @@ Labels = NDArray[Any]  # uint8 (H, W)
 Field = NDArray[Any]  # float32 (H, W), or (channels, H, W)
 Array = NDArray[Any]
 Box = tuple[int, int, int, int]  # left, top, right, bottom; the far edges exclusive
-Cues = dict[str, Field]
 
 
 def _described(value: object) -> str:

@@ -48,7 +48,7 @@ class Options:
         for name, option in FIELDS.items():
             value = getattr(self, name)
             if option.metadata["within"] and (name, value) != ("window", "auto"):
-                check_option(name, value)
+                object.__setattr__(self, name, checked_option(name, value))
             if name in PAPER_ONLY and self.method != "paper" and value != option.default:
                 raise ValueError(
                     f"{name} belongs to the paper's method; choose method paper, or leave it out"
@@ -68,12 +68,14 @@ def is_picture(zone: Zone) -> bool:
 FIELDS = {option.name: option for option in fields(Options)}
 
 
-def check_option(name: str, value: Any) -> None:
+def checked_option(name: str, value: Any) -> Any:
+    """As a plain number, since numpy's small integers wrap round."""
     low, high = FIELDS[name].metadata["within"]
     whole = FIELDS[name].type is not float
     kind = "an odd number" if name == "window" else "a whole number" if whole else "a number"
     problem = f"{name} must be {kind} from {low} to {high}; got {value!r}"
-    if not isinstance(value, Integral if whole else Real):
+    if not issubclass(type(value), Integral if whole else Real):
         raise TypeError(problem)
     if not low <= value <= high or (name == "window" and value % 2 == 0):
         raise ValueError(problem)
+    return int(value) if whole else value

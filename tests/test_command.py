@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -95,7 +96,7 @@ def test_ctrl_c_is_heard_while_both_pipes_are_stuck(clip, spawn):
     process = spawn(
         "run", "-", "-o", "-", "--objects", "o.jsonl", stdin=subprocess.PIPE, stdout=subprocess.PIPE
     )
-    process.stdin.write(b"YUV4MPEG2 W320 H240 F25:1\n" + (b"FRAME\n" + bytes(115200)) * 8)
+    process.stdin.write(b"YUV4MPEG2 W320 H240 F25:1\n" + (b"FRAME\n" + bytes(115200)) * 13)
     process.stdin.flush()
     until(lambda: len(records("o.jsonl")) > 3)
     process.send_signal(signal.SIGINT)
@@ -123,3 +124,22 @@ def test_help_imports_nothing_heavy():
 def test_the_mathematics_does_not_import_video():
     code = "import sys, kinefuse; kinefuse.Segmenter, kinefuse.refine; assert 'av' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["street.mp4"], "put run before it"),
+        (["run", "a.mp4", "b.mp4"], "-o before an output"),
+        (["run", "127.0.0.1:8554/cam"], "rtsp://"),
+    ],
+)
+def test_a_newcomers_slip_gets_a_hint(cli, arguments, words):
+    assert words in cli(*arguments).err
+
+
+def test_video_is_not_sent_to_a_terminal(clip, spawn):
+    terminal, output = os.openpty()
+    assert spawn("run", clip, "-o", "-", stdout=output).wait() == 2
+    os.close(terminal)
+    os.close(output)

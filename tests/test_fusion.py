@@ -69,6 +69,15 @@ def test_fuse_refuses_bad_input(labels, options, error, words):
         kinefuse.fuse(np.zeros((4, 4), np.uint8), labels, **options)
 
 
+@pytest.mark.parametrize("kind", [np.uint8, np.uint32, np.int8])
+def test_a_window_may_be_any_kind_of_integer(kind):
+    regions, labels = np.random.default_rng(0).integers(2, size=(2, 90, 90), dtype=np.uint8)
+    for function in (kinefuse.fuse, kinefuse.refine):
+        expected = function(regions * 99, labels, window=31)
+        np.testing.assert_array_equal(function(regions * 99, labels, window=kind(31)), expected)
+    assert type(kinefuse.Segmenter(window=kind(31)).options.window) is int
+
+
 @given(seed=seeds, factor=st.integers(1, 6), extra=st.integers(0, 5))
 def test_enlarging_interpolates_the_votes(seed, factor, extra):
     random = np.random.default_rng(seed)

@@ -166,3 +166,14 @@ def test_a_clip_begins_before_its_event(cli):
     (path,) = Path("clips").iterdir()
     assert path.name == "door-00h00m05s.mp4"
     assert 65 <= len(decoded(path)) <= 85
+
+
+@pytest.mark.parametrize(
+    "codec",
+    ["libx264 -g 5 -bf 0", "libx265 -x265-params keyint=5:bframes=0:vui-timing-info=0:log-level=none"],
+)
+def test_a_streams_rate_is_found_whether_or_not_it_is_stated(server, cli, codec):
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=r=10:d=2", "-c:v", *codec.split(), "slow.mp4")
+    server.play(Path("slow.mp4"), "in")
+    assert cli("run", server.url("in"), "--end", 0.5, "-o", "out.y4m").status == 0
+    assert b" F10:1 " in Path("out.y4m").read_bytes()[:80]

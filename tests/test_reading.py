@@ -257,3 +257,17 @@ def test_a_secret_is_never_part_of_a_name(noise, form):
     secret = f"SEC{noise}RET" if "me:" in form or "?" in form else "SECRET"
     name = public_name(form.format(secret))
     assert "SEC" not in name and "RET" not in name
+
+
+@pytest.mark.parametrize("container", ["mpegts", "matroska", "nut"])
+def test_piped_video_keeps_its_rate(spawn, container):
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=r=10:d=1", "-c:v", "libx264", "-f", container, "piped")
+    process = spawn("run", "-", "-o", "out.y4m", stdin=-1)
+    process.communicate(Path("piped").read_bytes())
+    assert b" F10:1 " in Path("out.y4m").read_bytes()[:80]
+
+
+def test_a_piped_mp4_is_not_called_damaged(spawn):
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=640x360:d=2", "-c:v", "libx264", "-crf", 5, "plain.mp4")
+    _, message = spawn("run", "-", stdin=-1).communicate(Path("plain.mp4").read_bytes())
+    assert b"cannot be piped" in message

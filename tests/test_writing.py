@@ -91,6 +91,15 @@ def test_label_video_is_exact_and_boxes_count_from_one(clip, cli, results):
     ]
 
 
+def test_objects_as_a_table(clip, cli, results):
+    assert cli("run", clip, "--objects", "o.csv").status == 0
+    rows = list(csv.DictReader(Path("o.csv").read_text("utf-8-sig").splitlines()))
+    found = [(result.index, each.id, *each.box) for result in results for each in result.objects]
+    assert [
+        tuple(int(row[key]) for key in ("frame", "id", "x", "y", "width", "height")) for row in rows
+    ] == found
+
+
 def test_a_name_stays_text_in_a_spreadsheet(clip, cli):
     shutil.copy(clip, '=1+1,"é".mp4')
     cli("run", '=1+1,"é".mp4', "--events", "e.csv")

@@ -44,7 +44,7 @@ def compared(
 ) -> tuple[BackgroundCues, Comparison]:
     """First brings the model to the frame's light, by the `gain` that registration found."""
     luma, red, blue = frame.coarse
-    gains, shares = _gain_or_new(field_of(gain, *luma.shape), model.seen)
+    gains, shares = _gain_or_new(field_of(gain, *luma.shape), model.age)
     take_in(model, frame, gains, shares)
     contrast, difference, luma_square = _differences(frame.luma, model.luma)
     model_luma = minus(luma, difference)
@@ -52,7 +52,7 @@ def compared(
     luma_noise = 1.5 * math.sqrt(typical(luma_square, scene)) + 1.0
     chroma_noise = math.sqrt(typical(chroma_square, scene)) + 0.7
     luma_spread, chroma_spread, unrest = _spreads(
-        model.luma_variance, model.chroma_variance, model.seen, slope(model_luma), luma_noise, chroma_noise
+        model.luma_variance, model.chroma_variance, model.age, slope(model_luma), luma_noise, chroma_noise
     )
     change = _surprise(luma_square, chroma_square, luma_spread, chroma_spread)
     misfit = quantile(_displacement(sampled(blurred(difference, BOX_3)), sampled(texture)), 0.4)
@@ -69,9 +69,9 @@ def compared(
 
 
 @formula
-def _gain_or_new(gain: float, seen: float) -> tuple[float, float]:
+def _gain_or_new(gain: float, age: float) -> tuple[float, float]:
     """A pixel that has no model yet takes the frame's value."""
-    return clipped(1 + gain, 0.5, 2), 1 if seen < 0.5 else 0
+    return clipped(1 + gain, 0.5, 2), 1 if age < 0.5 else 0
 
 
 @inlined
@@ -108,7 +108,7 @@ def _under_light(
 def _spreads(
     luma_variance: float,
     chroma_variance: float,
-    seen: float,
+    age: float,
     slope: float,
     luma_noise: float,
     chroma_noise: float,
@@ -117,7 +117,7 @@ def _spreads(
 
     Until a pixel has a history of its own, the whole frame's noise stands in for it.
     """
-    expected, guess = luma_noise**2 + (OFF_AT_FIRST * slope) ** 2, YOUNG / (YOUNG + seen)
+    expected, guess = luma_noise**2 + (OFF_AT_FIRST * slope) ** 2, YOUNG / (YOUNG + age)
     luma_spread = blended(luma_variance, expected, guess) + (ALWAYS_OFF * slope) ** 2 + 2
     return luma_spread, blended(chroma_variance, chroma_noise**2, guess) + 1, luma_variance / expected
 

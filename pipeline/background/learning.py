@@ -27,7 +27,7 @@ OUTLIER = 4  # times the variance
 @kernel
 def learnt(
     model: Model,
-    seen: Comparison,
+    found: Comparison,
     frame: WorkingFrame,
     pair: FramePair,
     movers: Field,
@@ -42,15 +42,15 @@ def learnt(
     """
     elapsed, beside = pair.clock.elapsed, blurred(movers, BOX_3)
     rest = _rested(model.rest, pair.camera_error, pair.texture, pair.noise, elapsed)
-    ghosts_due = ghosts_due and mean(_may_be_ghost(rest, seen.change, beside)) > 0
-    ghostliness = _ghostliness(model, seen.luma, frame, movers, beside) if ghosts_due else np.zeros_like(rest)
-    settled = _is_settled(rest, seen.change, blurred(beside, BOX_7), ghostliness)
-    age, free, rate = _freedom(model.seen, settled, beside, seen.change, elapsed)
-    luma_variance = _tempered(model.luma_variance, seen.squares[0], seen.spreads[0], rate)
-    chroma_variance = _tempered(model.chroma_variance, seen.squares[1], seen.spreads[1], rate)
-    share, age = _picture_rate(rate, free, haste * elapsed / MEMORY, age, seen.squares[0], seen.spreads[0])
+    looks = ghosts_due and mean(_may_be_ghost(rest, found.change, beside)) > 0
+    ghostliness = _ghostliness(model, found.luma, frame, movers, beside) if looks else np.zeros_like(rest)
+    settled = _is_settled(rest, found.change, blurred(beside, BOX_7), ghostliness)
+    age, free, rate = _freedom(model.age, settled, beside, found.change, elapsed)
+    luma_variance = _tempered(model.luma_variance, found.squares[0], found.spreads[0], rate)
+    chroma_variance = _tempered(model.chroma_variance, found.squares[1], found.spreads[1], rate)
+    share, age = _picture_rate(rate, free, haste * elapsed / MEMORY, age, found.squares[0], found.spreads[0])
     take_in(model, frame, np.ones_like(share), share)
-    return Model(model.luma, model.red, model.blue, luma_variance, chroma_variance, age, rest), ghosts_due
+    return Model(model.luma, model.red, model.blue, luma_variance, chroma_variance, age, rest), looks
 
 
 @formula

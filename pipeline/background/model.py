@@ -23,7 +23,7 @@ class Model(NamedTuple):
     blue: Field
     luma_variance: Field
     chroma_variance: Field
-    seen: Field  # frames that each pixel has had
+    age: Field  # frames that each pixel has had
     rest: Field  # seconds since it last moved
 
     @classmethod
@@ -35,9 +35,9 @@ def moved(model: Model, motion: Array) -> Model:
     """By a (2, TERMS) motion in fine pixels."""
     xs, ys = _origins(motion, *model.luma.shape)
     luma = cv2.remap(model.luma, xs, ys, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    xs, ys = _origins(motion / 2, *model.seen.shape)
+    xs, ys = _origins(motion / 2, *model.age.shape)
     model = Model(luma, *(fetched(plane, xs, ys) for plane in model[1:]))
-    return model._replace(seen=_new_at_the_border(model.seen, xs, ys))
+    return model._replace(age=_new_at_the_border(model.age, xs, ys))
 
 
 def _origins(motion: Array, height: int, width: int) -> tuple[Field, Field]:
@@ -45,9 +45,9 @@ def _origins(motion: Array, height: int, width: int) -> tuple[Field, Field]:
 
 
 @kernel
-def _new_at_the_border(seen: Field, xs: Field, ys: Field) -> Field:
+def _new_at_the_border(age: Field, xs: Field, ys: Field) -> Field:
     """Or a slow pan would smear the border inwards."""
-    return times(seen, in_view(xs, ys, *seen.shape, 0.0))
+    return times(age, in_view(xs, ys, *age.shape, 0.0))
 
 
 def relit(model: Model, frame: WorkingFrame, belief: Field) -> Model:
@@ -56,7 +56,7 @@ def relit(model: Model, frame: WorkingFrame, belief: Field) -> Model:
         luma=_relit(model.luma, frame.luma, belief),
         red=_relit(model.red, frame.coarse[1], belief),
         blue=_relit(model.blue, frame.coarse[2], belief),
-        seen=np.minimum(model.seen, np.where(belief < 0.1, 1, YOUNG).astype(np.float32)),
+        age=np.minimum(model.age, np.where(belief < 0.1, 1, YOUNG).astype(np.float32)),
     )
 
 

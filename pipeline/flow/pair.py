@@ -106,7 +106,7 @@ def _explained(
 @inlined
 def _scene(doubts: Field, width: int) -> Array:
     indices, count = np.empty(doubts.size, np.uint32), 0
-    for limit in (0.5, 2.0):
+    for limit in (0.5, 2.0):  # the second takes all
         count = 0
         for y in range(doubts.shape[0]):
             for x in range(doubts.shape[1]):

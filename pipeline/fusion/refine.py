@@ -5,7 +5,7 @@ import numpy as np
 
 from kinefuse.pipeline.arrays import Labels, Picture, checked_labels, checked_picture
 from kinefuse.pipeline.fusion.vote import fuse_in_place
-from kinefuse.pipeline.options import check_option
+from kinefuse.pipeline.options import checked_option
 from kinefuse.pipeline.spatial.colour import ColourClasses, regions_on_demand
 from kinefuse.pipeline.spatial.working import shrink_factor
 
@@ -31,8 +31,7 @@ def refine(frame: Picture, labels: Labels, *, window: int | None = None, sweeps:
     factor = shrink_factor(frame.shape)
     if window is None:
         window = min(max(2 * factor + 9, 2 * round(width / labels.shape[1]) + 3), 63)
-    check_option("window", window)
-    check_option("sweeps", sweeps)
+    window, sweeps = checked_option("window", window), checked_option("sweeps", sweeps)
     refined = cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     colours = ColourClasses()
     small = frame[::factor, ::factor]

@@ -33,8 +33,10 @@ def _contested(labels: Labels, stirred: Array, reach: int) -> Array:
             for x in range(np.uint64(begin), np.uint64(end)):
                 varies[x] |= labels[y, x] ^ first[x]
         for column in range(lowest, highest + 1):
+            if not stirred[row, column]:
+                continue
             left, mixed = max(column * TILE - reach, 0), np.uint8(0)
-            for x in range(left, min((column + 1) * TILE + reach, width) if stirred[row, column] else 0):
+            for x in range(left, min((column + 1) * TILE + reach, width)):
                 mixed = np.uint8(mixed | varies.flat[x] | (first.flat[x] ^ first.flat[left]))
             if mixed:
                 tiles[count, 0], tiles[count, 1] = row, column
@@ -57,8 +59,9 @@ def gather(regions: Labels, labels: Labels, top: int, left: int, side: int, copi
         for x in range(length):
             region, label = regions.flat[source + x], labels.flat[source + x]
             copies.flat[target + x], copies.flat[copies.shape[1] + target + x] = region, label
-        for x in range(0 if whole else count):
-            copies[2, target + x] = 255
+        if not whole:
+            for x in range(count):
+                copies[2, target + x] = 255
 
 
 @helper

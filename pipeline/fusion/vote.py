@@ -10,7 +10,7 @@ import numpy as np
 from kinefuse.pipeline.arrays import Array, Labels, checked_labels
 from kinefuse.pipeline.fusion.tiles import TILE, contested_tiles, gather, write_back
 from kinefuse.pipeline.kernels.compiled import BATCHES, helper, i32, inlined, kernel, parallel_kernel, prange
-from kinefuse.pipeline.options import check_option
+from kinefuse.pipeline.options import checked_option
 
 _LANES = 64  # loops run to a multiple of this, which spares them a scalar tail
 
@@ -34,8 +34,7 @@ def fuse(regions: Labels, labels: Labels, window: int = 11, sweeps: int = 5) -> 
     regions, fused = checked_labels("regions", regions), checked_labels("labels", labels).copy()
     if regions.shape != fused.shape:
         raise ValueError(f"regions and labels must have one shape; got {regions.shape} and {fused.shape}")
-    check_option("window", window)
-    check_option("sweeps", sweeps)
+    window, sweeps = checked_option("window", window), checked_option("sweeps", sweeps)
     fuse_in_place(lambda _: regions, fused, window, sweeps)
     return fused
 
@@ -53,7 +52,7 @@ def fuse_in_place(
         if not len(tiles):
             break
         changed = np.zeros_like(changed)
-        _sweep(regions_around(tiles), labels, tiles, int(window), counter, changed)
+        _sweep(regions_around(tiles), labels, tiles, window, counter, changed)
 
 
 @parallel_kernel

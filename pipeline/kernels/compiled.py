@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -93,12 +94,17 @@ def share_of(batch: int, count: int) -> tuple[int, int]:
 
 
 class _FirstCompileNotice(event.Listener):  # type: ignore[misc]
-    said = False
+    """Says nothing of a small kernel that is compiled alone, as for a first use of some output."""
+
+    said, began = False, 0.0
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].__module__.startswith("kinefuse."):
-            self.said = True
-            logging.getLogger("kinefuse").info("compiling kernels; later runs start at once")
+        if self.said or not started.data["dispatcher"].__module__.startswith("kinefuse."):
+            return
+        self.began = self.began or time.monotonic()
+        self.said = time.monotonic() - self.began > 1
+        if self.said:
+            logging.getLogger("kinefuse").info("compiling kernels; later runs will not need to")
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -9,7 +9,7 @@ from kinefuse.pipeline.kernels.formulas import formula
 from kinefuse.pipeline.kernels.maths import clipped
 
 SAMPLE_STEP = 3  # coarse pixels between the samples that global statistics are taken from
-_HALVINGS = 20
+_HALVINGS = 26
 
 
 @helper
@@ -39,7 +39,7 @@ def extremes(plane: Field) -> tuple[float, float]:
 
 @kernel
 def quantile(samples: Field, share: float) -> float:
-    """To a millionth of the samples' range. Counting vectorises, so bisection beats sorting."""
+    """To within 2**-26 of the samples' range. Counting vectorises, so bisection beats sorting."""
     low, high = extremes(samples)
     for _ in range(_HALVINGS):
         middle, below = 0.5 * (low + high), 0.0

@@ -5,6 +5,7 @@ merely finds the cache empty.
 """
 
 import atexit
+import contextlib
 import functools
 import itertools
 import os
@@ -34,14 +35,16 @@ from kinefuse.pipeline.spatial.working import WorkingFrame
 
 
 def is_compiled() -> bool:
-    return is_cached(learnt)
+    return is_cached(learnt) and is_cached(parting)
 
 
 @functools.cache
 def begin_head_start() -> None:
-    if numba.config.NUMBA_NUM_THREADS > 1 and not is_compiled() and not getattr(sys, "frozen", False):
+    if numba.config.NUMBA_NUM_THREADS == 1 or is_cached(learnt) or getattr(sys, "frozen", False):
+        return
+    with contextlib.suppress(OSError):  # an embedded Python has no program to start
         other = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable or "", "-P", "-m", __name__],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

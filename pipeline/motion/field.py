@@ -35,6 +35,9 @@ class MotionField:
         self._colour_counts = no_counts(first.luma.shape)
         self.belief = np.zeros_like(first.soft)  # the chance of a mover, on the coarse grid
         self.odds = np.zeros_like(first.luma)  # and its log-odds, on the fine one
+        # The last frame's cues and regimes, which the weights are fitted on.
+        self.cues: tuple[tuple[Field, ...], ...] = ()
+        self.shares = np.zeros(4)
 
     def update(self, frame: WorkingFrame, pair: FramePair) -> Labels:
         """1 where something moves, on the fine grid."""
@@ -72,8 +75,9 @@ def weighed(cues: tuple[Field, ...], weights: Array, coarse: tuple[int, ...]) ->
 def _add_those_that_fit(cues: tuple[Field, ...], weights: Array, total: Field) -> None:
     for k in range(len(cues)):
         cue, weight = cues[k], f32(weights[k + 1])
-        for i in range(total.size if cue.size == total.size else 0):
-            total.flat[i] += weight * cue.flat[i]
+        if cue.size == total.size:
+            for i in range(total.size):
+                total.flat[i] += weight * cue.flat[i]
 
 
 @kernel

@@ -78,10 +78,8 @@ def _looked_up(bins: Array, table: Field) -> Field:
     packed, taken = np.empty(table.shape[1], np.int32), np.empty(width, np.int32)
     for y in range(height):
         row, down = y // CELL, f32(y % CELL / CELL)
-        for i in range(0 if y % CELL else len(packed) - BINS):
-            upper = i32(_level(table[row, i])) | i32(_level(table[row, i + BINS])) << 8
-            lower = i32(_level(table[row + 1, i])) | i32(_level(table[row + 1, i + BINS])) << 8
-            packed[i] = upper | lower << 16
+        if y % CELL == 0:
+            _pack(table[row], table[row + 1], packed)
         for cell in range(0, width, CELL):
             for x in range(cell, min(cell + CELL, width)):
                 taken.flat[x] = packed.flat[cell // CELL * BINS + bins.flat[y * width + x]]
@@ -90,6 +88,14 @@ def _looked_up(bins: Array, table: Field) -> Field:
             across = f32(i32(x % CELL)) / f32(CELL)
             found[y, x] = (blended(blended(a, c, down), blended(b, d, down), across) - 128.0) / _LEVELS
     return found
+
+
+@inlined
+def _pack(above: Field, below: Field, packed: Array) -> None:
+    for i in range(len(packed) - BINS):
+        upper = i32(_level(above[i])) | i32(_level(above[i + BINS])) << 8
+        lower = i32(_level(below[i])) | i32(_level(below[i + BINS])) << 8
+        packed[i] = upper | lower << 16
 
 
 @formula

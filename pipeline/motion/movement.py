@@ -17,7 +17,7 @@ from kinefuse.pipeline.running import new_share
 from kinefuse.pipeline.spatial.barriers import barriers
 from kinefuse.pipeline.spatial.edges import Edges, smoothed
 
-LEAST_FLOW_NOISE = 0.05  # coarse pixels a frame
+LEAST_SPEED_NOISE = 0.05  # coarse pixels a frame
 LEAST_DRIFT_NOISE = 0.6  # coarse pixels a second
 MEMORY = 0.3  # seconds; ripples and leaves reverse within it, and so cancel
 STEP_LEVELS = 3.0  # for each multiple of the drift's noise, when it is held in bytes
@@ -54,11 +54,12 @@ def _cues(
     drift_u = followed(past[0], times(u, 1 / clock.elapsed), origins, clock, MEMORY)
     drift_v = followed(past[1], times(v, 1 / clock.elapsed), origins, clock, MEMORY)
     speed, drift = length(u, v), length(drift_u, drift_v)
-    speed_noise = LEAST_FLOW_NOISE + 2.0 * typical(speed, pair.scene)
+    speed_noise = LEAST_SPEED_NOISE + 2.0 * typical(speed, pair.scene)
     drift_noise = LEAST_DRIFT_NOISE + 2.0 * typical(drift, pair.scene)
     rigidity, texture, anchored = _trackable(pair.texture, pair.flow_error, pair.camera_error, pair.noise)
     rigidity = followed(past[2], rigidity, origins, clock, MEMORY)
     # Parallax grows smoothly from the edge of the frame, but the way to a mover leads over a step.
+    # The third plane is spare.
     steps = barriers((drift_u, drift_v, drift_v), STEP_LEVELS / drift_noise, (128.0, 128.0, 128.0), outskirts)
     cues = MovementCues(
         motion=smoothed(

@@ -1,4 +1,4 @@
-"""Connected patches of moving pixels, and what can be measured of them."""
+"""Connected blobs of moving pixels, and what can be measured of them."""
 
 import math
 from typing import NamedTuple
@@ -14,8 +14,8 @@ LEAST_AREA = 8  # fine pixels; anything smaller cannot be told from noise
 MOST_BLOBS = 254  # the labels that there are
 
 
-class Patches(NamedTuple):
-    """Measurements of the numbered patches of a map, patch n in row n - 1."""
+class Blobs(NamedTuple):
+    """Measurements of the numbered blobs of a map, blob n in row n - 1."""
 
     areas: Array
     boxes: Array  # left, top, right, bottom; the far edges exclusive
@@ -47,8 +47,8 @@ def find_blobs(movers: Labels) -> tuple[Labels, Array, int]:
 
 
 @kernel
-def measure(numbered: Labels, places: Array, count: int, features: Features) -> Patches:
-    """The patches lie within `places`, which are flat indices in rising order."""
+def measure(numbered: Labels, places: Array, count: int, features: Features) -> Blobs:
+    """The blobs lie within `places`, which are flat indices in rising order."""
     areas, spreads = np.zeros(count), np.zeros(count)
     boxes, velocities = np.zeros((count, 4)), np.zeros((count, 2))
     colours, width, y = np.zeros((count, BINS), np.float32), numbered.shape[1], 0
@@ -73,7 +73,7 @@ def measure(numbered: Labels, places: Array, count: int, features: Features) -> 
         spreads[n] = math.sqrt(max(spreads[n] * share - u * u - v * v, 0))
         for colour in range(BINS):
             colours[n, colour] *= f32(share)
-    return Patches(areas, boxes, velocities, spreads, colours)
+    return Blobs(areas, boxes, velocities, spreads, colours)
 
 
 @inlined

@@ -6,19 +6,19 @@ import numpy as np
 
 from kinefuse.pipeline.arrays import Array
 from kinefuse.pipeline.kernels.compiled import helper, kernel
-from kinefuse.pipeline.objects.blobs import Patches
+from kinefuse.pipeline.objects.blobs import Blobs
 from kinefuse.pipeline.objects.track import Track
 
 SAME_LOOKS = 0.55  # the Bhattacharyya coefficient of colours from which a lost object is recognised
 
 
-def affinities(tracks: list[Track], blobs: Patches, elapsed: float) -> tuple[Array, Array]:
+def affinities(tracks: list[Track], blobs: Blobs, elapsed: float) -> tuple[Array, Array]:
     """For each track and blob: how well they match, and how much of the track's box the blob's covers."""
     states = np.array([(*t.box, t.lost_for, math.hypot(*t.velocity), t.established) for t in tracks])
     return _affinities(states, np.array([track.colours for track in tracks]), blobs, elapsed)
 
 
-def neighbours(blobs: Patches, blob: int) -> list[int]:
+def neighbours(blobs: Blobs, blob: int) -> list[int]:
     """The blobs that this one is close to, for their size."""
     boxes, own = blobs.boxes, blobs.boxes[blob]
     gaps = np.maximum(boxes[:, :2] - own[2:], own[:2] - boxes[:, 2:]).max(axis=1)
@@ -27,7 +27,7 @@ def neighbours(blobs: Patches, blob: int) -> list[int]:
 
 
 @kernel
-def _affinities(states: Array, colours: Array, blobs: Patches, elapsed: float) -> tuple[Array, Array]:
+def _affinities(states: Array, colours: Array, blobs: Blobs, elapsed: float) -> tuple[Array, Array]:
     shape = len(states), len(blobs.boxes)
     affinity, covered = np.zeros(shape), np.zeros(shape)
     for track in range(len(states)):

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
-
 from kinefuse.pipeline.arrays import Array
 from kinefuse.pipeline.kernels.maths import TINY
-from kinefuse.pipeline.objects.blobs import Patches
+from kinefuse.pipeline.objects.blobs import Blobs
 from kinefuse.pipeline.running import fading
 
 ESTABLISHED_AFTER = 0.3  # seconds in view
@@ -51,10 +49,10 @@ class Track:
         self.lost_for += elapsed
 
     def observe(
-        self, patches: Patches, row: int, frame_size: tuple[int, int], elapsed: float, *, alone: bool
+        self, blobs: Blobs, row: int, frame_size: tuple[int, int], elapsed: float, *, alone: bool
     ) -> None:
         """Correct the prediction. In company, an object's size and looks are left as they were."""
-        seen, flow, area = self.seen_box, patches.velocities[row].tolist(), float(patches.areas[row])
+        seen, flow, area = self.seen_box, blobs.velocities[row].tolist(), float(blobs.areas[row])
         visible, shift = min(area / self.area, 1), [0.0, 0.0]
         # A newcomer's velocity is a guess, so its first measurements count for more.
         fresh, trust = elapsed / (self.seen_for + 2 * elapsed), 1 if alone else 0.5 * visible
@@ -72,8 +70,7 @@ class Track:
         if alone:
             share = max(fading(elapsed, LOOKS_MEMORY), fresh)
             self.area += share * (area - self.area)
-            share *= visible
-            self.colours = cv2.addWeighted(self.colours, 1 - share, patches.colours[row], share, TINY)
+            self.colours = self.colours + share * visible * (blobs.colours[row] - self.colours) + TINY
             self.alone_for += elapsed
         self.seen_for += elapsed
         self.lost_for = 0

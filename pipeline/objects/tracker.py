@@ -8,7 +8,7 @@ import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Labels
 from kinefuse.pipeline.flow.camera import shifts_at
-from kinefuse.pipeline.objects.blobs import MOST_BLOBS, Features, Patches, find_blobs, measure
+from kinefuse.pipeline.objects.blobs import MOST_BLOBS, Blobs, Features, find_blobs, measure
 from kinefuse.pipeline.objects.matching import affinities, neighbours
 from kinefuse.pipeline.objects.sharing import LEAST_PARTING_SPEED, divide, parting
 from kinefuse.pipeline.objects.track import ESTABLISHED_AFTER, Track
@@ -53,7 +53,7 @@ class Tracker:
         for track, shift in zip(self.tracks, shifts_at(centres, camera, height, width).tolist(), strict=True):
             track.predict(shift, self._elapsed)
 
-    def _correct(self, seen: Patches, in_company: set[Track], size: tuple[int, int]) -> None:
+    def _correct(self, seen: Blobs, in_company: set[Track], size: tuple[int, int]) -> None:
         areas, boxes = seen.areas.tolist(), seen.boxes.tolist()
         for track in self.tracks:
             row = track.label - 1
@@ -65,7 +65,7 @@ class Tracker:
             elif track.lost_for:  # all but those that began in this frame
                 track.observe(seen, row, size, self._elapsed, alone=track not in in_company)
 
-    def _associate(self, blobs: Patches) -> list[list[Track]]:
+    def _associate(self, blobs: Blobs) -> list[list[Track]]:
         """The tracks in each blob. A track may have several blobs, where something thin cuts it in two."""
         owners = [self._distinct(company) for company in self._matched(blobs)]
         for blob, company in enumerate(owners):
@@ -78,7 +78,7 @@ class Tracker:
         kept = set(self.tracks)
         return [[track for track in company if track in kept] for company in owners]
 
-    def _matched(self, blobs: Patches) -> list[list[Track]]:
+    def _matched(self, blobs: Blobs) -> list[list[Track]]:
         """Each blob takes its best track. An established one left over joins the blob that covers it."""
         owners: list[list[Track]] = [[] for _ in range(len(blobs.areas))]
         if not self.tracks or not owners:
@@ -105,16 +105,16 @@ class Tracker:
                 kept.append(track)
         return kept
 
-    def _begin(self, patches: Patches, row: int) -> Track | None:
-        area = float(patches.areas[row])
+    def _begin(self, blobs: Blobs, row: int) -> Track | None:
+        area = float(blobs.areas[row])
         if len(self.tracks) == MOST_BLOBS:
             smallest = min(self.tracks, key=lambda track: track.area * (track.lost_for <= self._elapsed))
             if smallest.area >= area and smallest.lost_for <= self._elapsed:
                 return None
             self.tracks.remove(smallest)
         label = min(set(range(1, len(self.tracks) + 2)) - {track.label for track in self.tracks})
-        box, velocity = patches.boxes[row].tolist(), patches.velocities[row].tolist()
-        track = Track(next(self._ids), label, box, velocity, area, patches.colours[row])
+        box, velocity = blobs.boxes[row].tolist(), blobs.velocities[row].tolist()
+        track = Track(next(self._ids), label, box, velocity, area, blobs.colours[row])
         self.tracks.append(track)
         return track
 
@@ -148,7 +148,7 @@ def _is_piece(track: Track, seniors: list[Track]) -> bool:
     return slight and any(_alike(track.velocity, senior.velocity) for senior in seniors)
 
 
-def _host(blob: int, owners: list[list[Track]], blobs: Patches) -> Track | None:
+def _host(blob: int, owners: list[list[Track]], blobs: Blobs) -> Track | None:
     """The object that a new blob is a piece of: one close by that moves the same way."""
     for other in neighbours(blobs, blob):
         for track in owners[other]:
@@ -162,7 +162,7 @@ def _host(blob: int, owners: list[list[Track]], blobs: Patches) -> Track | None:
     return None
 
 
-def _is_torn(track: Track, blobs: Patches, blob: int) -> bool:
+def _is_torn(track: Track, blobs: Blobs, blob: int) -> bool:
     """Whether the flow in a track's blob is scattered enough to look for two objects."""
     speed = math.hypot(*blobs.velocities[blob].tolist())
     torn = bool(blobs.spreads[blob] > max(0.6 * speed, LEAST_PARTING_SPEED / 2))

@@ -36,7 +36,7 @@ def patches(
 ) -> list[Patch]:
     """The parts of the overlay that differ from the frame. The rest is never touched."""
     canvas, line = np.empty((*labels.shape, 3), np.uint8), max(round(min(labels.shape) / 450), 1)
-    tags = [tag(str(found.id), found.box[0], found.box[1], 0.15 + 0.2 * line) for found in objects]
+    tags = [tag(str(found.id), *_summit(labels, found), 0.15 + 0.2 * line) for found in objects]
     paths = [_path(found, trails[found.id]) for found in objects]
     drawn = []
     for found, (_, (tag_left, tag_top, tag_right, tag_bottom)), path in zip(
@@ -76,6 +76,12 @@ def _ink(text: str, scale: float) -> Array:
     paper = np.full((height + 5, width + 4, 1), 255, np.uint8)
     cv2.putText(paper, text, (2, height + 2), _FONT, scale, (0,), 1, cv2.LINE_AA)
     return paper / 255
+
+
+def _summit(labels: Labels, found: "Object") -> tuple[int, int]:
+    """The corner of its box can be far from the object."""
+    x, y, width, _ = found.box
+    return x + int((labels[y, x : x + width] == found.label).argmax()), y
 
 
 def _path(found: "Object", trail: Trail) -> list[tuple[int, int]]:

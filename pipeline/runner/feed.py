@@ -10,6 +10,7 @@ from kinefuse.stream.reading.frames import Frame, Item, Notice, Source
 FILE_DEPTH = 3  # frames
 LIVE_DEPTH = 2  # networks deliver frames in twos now and then; more would only add delay
 _PARTING_WAIT = 0.2  # seconds; a reader stuck in a read closes its source when that returns
+_PIPED_MP4 = "an ordinary MP4 or MOV cannot be piped, so give its path, or pipe MPEG-TS or Matroska"
 
 
 class Feed:
@@ -74,6 +75,7 @@ def _with_a_frame(source: Source) -> Iterator[Item]:
             yield from items
             return
     if any(isinstance(item, Notice) for item in early):
-        raise SourceError(f"{source.facts.name}: not one frame could be decoded; the video is damaged")
+        cause = _PIPED_MP4 if source.facts.name == "-" else "the video is damaged"
+        raise SourceError(f"{source.facts.name}: not one frame could be decoded; {cause}")
     length = f"; it lasts {source.facts.duration:g} s" if source.facts.duration else ""
     raise SourceError(f"{source.facts.name}: it has no frames in the time asked for{length}")

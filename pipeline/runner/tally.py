@@ -1,5 +1,6 @@
 """How a run is going, for the progress bar, the summary and the browser view."""
 
+import logging
 import time
 from collections import deque
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from kinefuse.stream.writing.records import Record
 
 RECENT_EVENTS = 20
 RATE_FRAMES = 60  # that the rate is measured over
+log = logging.getLogger("kinefuse")
 
 
 class Tally:
@@ -40,7 +42,12 @@ class Tally:
         self.motion_events += event.type == "motion"
         self.unreadable += (event.end - event.start) * (event.type == "unreadable")
         self.reached = max(self.reached, event.end)
-        self._signal = {"signal-lost": "lost", "signal-restored": "ok"}.get(event.type, self._signal)
+        if event.type == "signal-lost":
+            self._signal = "lost"
+            log.warning("%s: signal lost (%s); retrying", self.facts.name, event.reason)
+        elif event.type == "signal-restored":
+            self._signal = "ok"
+            log.warning("%s: signal restored", self.facts.name)
         self._recent = (*self._recent[1 - RECENT_EVENTS :], record)
         return record
 

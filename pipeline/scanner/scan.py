@@ -175,7 +175,7 @@ class Scan:
             if death:
                 raise OutputError(f"{clip.path}: {death}")
             self._store.save(self._key(clip), Findings())
-        return {event: clip.path for event, clip in clips.items()}
+        return {key: clip.path for key, clip in clips.items()}
 
     def _key(self, clip: Clip) -> str:
         return digest(

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Labels, Picture
 from kinefuse.pipeline.fusion.tiles import TILE
-from kinefuse.pipeline.kernels.compiled import BATCHES, helper, i32, kernel, parallel_kernel, prange
+from kinefuse.pipeline.kernels.compiled import BATCHES, helper, i32, inlined, kernel, parallel_kernel, prange
 from kinefuse.pipeline.markov.gaussians import Gaussians, nearest, squared_distances
 
 CLASSES = 8
@@ -85,6 +85,7 @@ def _classify(rows: Array, table: Array, cells: Array, regions: Labels) -> None:
 
 @kernel
 def _classify_rows(rows: Array, table: Array, cells: Array, batch: int, regions: Labels) -> None:
+    """Each run of wanted cells is one span of pixels."""
     height, width = regions.shape
     indices = np.empty(width, np.uint16)
     for row in range(batch, len(cells), BATCHES):
@@ -93,19 +94,27 @@ def _classify_rows(rows: Array, table: Array, cells: Array, batch: int, regions:
             if column < cells.shape[1] and cells[row, column] == _WANTED:
                 cells[row, column] = _DONE
                 continue
-            left, count, start = start * _CELL, min(column * _CELL, width) - start * _CELL, column + 1
-            for y in range(row * _CELL, min((row + 1) * _CELL, height) if count > 0 else 0):
-                if rows.shape[1] > width:
-                    first = 3 * (y * width + left)
-                    for x in range(count):
-                        at = first + 3 * x
-                        indices[x] = _index(rows.flat[at], rows.flat[at + 1], rows.flat[at + 2])
-                else:
-                    for x in range(count):
-                        grey = rows.flat[y * width + left + x]
-                        indices[x] = _index(grey, grey, grey)
-                for x in range(count):
-                    regions.flat[y * width + left + x] = table[indices[x]]
+            if column > start:
+                left, right = start * _CELL, min(column * _CELL, width)
+                for y in range(row * _CELL, min((row + 1) * _CELL, height)):
+                    _classify_span(rows, y * width + left, right - left, table, indices, regions)
+            start = column + 1
+
+
+@inlined
+def _classify_span(
+    rows: Array, first: int, count: int, table: Array, indices: Array, regions: Labels
+) -> None:
+    if rows.size > regions.size:
+        for i in range(count):
+            at = 3 * (first + i)
+            indices[i] = _index(rows.flat[at], rows.flat[at + 1], rows.flat[at + 2])
+    else:
+        for i in range(count):
+            grey = rows.flat[first + i]
+            indices[i] = _index(grey, grey, grey)
+    for i in range(count):
+        regions.flat[first + i] = table[indices[i]]
 
 
 @helper

@@ -1,6 +1,5 @@
 """The one pass over the whole frame, on all cores."""
 
-import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Picture
@@ -15,11 +14,10 @@ def shrunk(picture: Picture, factor: int, copy: Picture | None = None) -> Pictur
     A `copy` of the picture is filled on the way, while each row is in the cache.
     """
     height, width = picture.shape[:2]
-    if factor == 1 or min(height, width) < factor:
+    if factor == 1:
         if copy is not None:
             copy[:] = picture
-        padding = (0, factor, 0, factor, cv2.BORDER_REPLICATE)
-        return picture if factor == 1 else shrunk(cv2.copyMakeBorder(picture, *padding), factor)
+        return picture
     small = np.empty((height // factor, width // factor, *picture.shape[2:]), np.uint8)
     _shrink(
         picture.reshape(height, -1),

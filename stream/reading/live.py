@@ -1,9 +1,13 @@
 """Sources without an end, and recordings that stand in for them."""
 
+import contextlib
+import itertools
 import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -12,7 +16,6 @@ from kinefuse.stream.address import public_name
 from kinefuse.stream.errors import SourceError
 from kinefuse.stream.reading.decoding import Decoder, deinterlaced
 from kinefuse.stream.reading.frames import (
-    DEFAULT_FPS,
     Facts,
     Frame,
     Item,
@@ -23,10 +26,11 @@ from kinefuse.stream.reading.frames import (
     check_size,
 )
 from kinefuse.stream.reading.opening import network_cause, open_video
-from kinefuse.stream.reading.timeline import is_timed, nominal_rate, seconds
+from kinefuse.stream.reading.timeline import is_timed, measured_rate, seconds, stated_rate
 
 FIRST_RETRY, LONGEST_RETRY = 0.1, 1.0  # seconds; short, so that we are back soon after the server
 _CLOCK_JUMP = 5.0  # seconds by which a timestamp may disagree with the wall before it is taken for a reset
+_MEASURED_PACKETS = 4  # where a stream does not state its rate
 _NO_PICTURE_TIMEOUT = 30.0  # seconds of data with no frame in it
 
 
@@ -46,9 +50,15 @@ class LiveSource:
         self._interrupted = threading.Event()
         self._began: float | None = None  # monotonic time of the first frame
         self._index, self._time = -1, 0.0
-        # With so little probing, FFmpeg's guess at the rate is wild unless it has an average too.
-        rate = nominal_rate(self._stream) if self._stream.average_rate else as_rate(DEFAULT_FPS)
-        self.facts = Facts(public_name(source), as_rate(reading.fps) if reading.fps else rate, live=True)
+        self._opening: list[av.Packet[Any]] = []
+        rate = as_rate(reading.fps) if reading.fps else stated_rate(self._stream) or self._measured_rate()
+        self.facts = Facts(public_name(source), rate, live=True)
+
+    def _measured_rate(self) -> Fraction:
+        with contextlib.suppress(av.FFmpegError):  # reading will fail again, and report it
+            for packet in itertools.islice(self._container.demux(self._stream), _MEASURED_PACKETS):
+                self._opening.append(packet)
+        return measured_rate(self._opening)
 
     def __iter__(self) -> Iterator[Item]:
         start, end = self._reading.start, self._reading.end
@@ -110,7 +120,8 @@ class LiveSource:
         decoder, last_picture = Decoder(self._stream), time.monotonic()
         while time.monotonic() - last_picture < _NO_PICTURE_TIMEOUT:
             try:
-                for packet in self._container.demux(self._stream):
+                opening, self._opening = self._opening, []
+                for packet in itertools.chain(opening, self._container.demux(self._stream)):
                     if self._interrupted.is_set() or time.monotonic() - last_picture > _NO_PICTURE_TIMEOUT:
                         return
                     for stored in decoder.decode(packet) if packet.size else ():

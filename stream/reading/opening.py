@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import re
 import time
 from pathlib import Path
 from typing import Any, cast
@@ -99,7 +100,10 @@ def _why_not(source: str, error: av.FFmpegError | OSError, waited: float) -> str
     if kind is Kind.STDIN:
         return "standard input holds no video that can be streamed; pipe MPEG-TS, Matroska, NUT or Y4M"
     if isinstance(error, FileNotFoundError):
-        return "no such file; check the path"
+        like_a_host = re.match(r"(\S+@)?([\w.-]+:\d+|\d+(\.\d+){3})(/|$)", source)
+        return "no such file; " + (
+            "a stream needs its scheme, such as rtsp://" if like_a_host else "check the path"
+        )
     if not Path(source).is_file() or (isinstance(error, PermissionError) and error.errno == errno.EACCES):
         return f"cannot be read ({error.strerror}); check the path and its permissions"
     with Path(source).open("rb") as file:

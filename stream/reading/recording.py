@@ -25,7 +25,7 @@ from kinefuse.stream.reading.frames import (
 )
 from kinefuse.stream.reading.opening import open_video
 from kinefuse.stream.reading.packets import Packets
-from kinefuse.stream.reading.timeline import Timeline, is_timed, nominal_rate
+from kinefuse.stream.reading.timeline import Timeline, is_timed, stated_rate
 
 _SLACK = 1e-4  # seconds; timestamps are rounded, so --start 0.12 must still take the frame at 0.12
 _SPARE_FRAMES_FROM = 20  # frames a second, from which a skimmer can do without those that no other depends on
@@ -43,7 +43,9 @@ class Recording:
         self._interrupted = False
         stream, container = self.stream, self.container
         timed = is_timed(container)
-        rate = nominal_rate(stream) if timed else as_rate(reading.fps or DEFAULT_FPS)
+        rate = (
+            (stated_rate(stream) or _guessed_rate(stream)) if timed else as_rate(reading.fps or DEFAULT_FPS)
+        )
         audio = container.streams.best("audio") if reading.sound else None
         self.timeline = Timeline(rate, timed, by_decode_time=container.format.name == "avi")
         self.packets = Packets(
@@ -135,3 +137,13 @@ class Recording:
 
     def close(self) -> None:
         self.container.close()
+
+
+def _guessed_rate(stream: av.VideoStream) -> Fraction:
+    """With few packets probed, FFmpeg may take the clock's rate for the frames'."""
+    guess = stream.guessed_rate
+    return (
+        Fraction(guess.numerator, guess.denominator)
+        if guess and float(guess) < 1000
+        else as_rate(DEFAULT_FPS)
+    )

@@ -1,5 +1,8 @@
 """Timestamps, as containers really have them, to frame numbers and seconds."""
 
+import itertools
+import statistics
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -7,7 +10,7 @@ import av
 import av.format
 from av.container import InputContainer
 
-from kinefuse.stream.reading.frames import DEFAULT_FPS
+from kinefuse.stream.reading.frames import DEFAULT_FPS, as_rate
 
 
 def has_flag(container: InputContainer, flag: av.format.Flags) -> bool:
@@ -20,15 +23,23 @@ def is_timed(container: InputContainer) -> bool:
     return not bare and not container.format.name.endswith(("_pipe", "image2"))
 
 
-def nominal_rate(stream: av.VideoStream) -> Fraction:
-    # The guess is the field rate for interlaced video, and the average is too low for variable rates.
-    guessed, average = (
+def stated_rate(stream: av.VideoStream) -> Fraction | None:
+    """From the container's timestamps if enough were probed, or else from the codec's header."""
+    guessed, average, header = (
         Fraction(r.numerator, r.denominator) if r else None
-        for r in (stream.guessed_rate, stream.average_rate)
+        for r in (stream.guessed_rate, stream.average_rate, stream.codec_context.framerate)
     )
-    if guessed and average and guessed >= 1.9 * average:
-        return average
-    return guessed or average or Fraction(DEFAULT_FPS)
+    if not average:
+        return header
+    # The guess is the field rate for interlaced video, and the average is too low for variable rates.
+    return guessed if guessed and guessed < 1.9 * average else average
+
+
+def measured_rate(packets: Iterable["av.Packet[Any]"]) -> Fraction:
+    """From the usual step between a few packets."""
+    stamps = sorted({seconds(packet.pts, packet.time_base) for packet in packets if packet.pts is not None})
+    steps = [later - earlier for earlier, later in itertools.pairwise(stamps)]
+    return as_rate(round(1 / statistics.median_low(steps), 2) if steps else DEFAULT_FPS)
 
 
 def seconds(stamp: int, time_base: Any) -> float:

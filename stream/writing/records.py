@@ -9,7 +9,6 @@ from typing import Any
 
 Record = Mapping[str, Any]
 
-_CSV_COLUMNS = ("type", "source", "start", "end", "clock", "reason")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -48,16 +47,31 @@ class MotChallenge(JsonLines):
             )
 
 
-class EventTable(JsonLines):
+class _Table(JsonLines):
     encoding = "utf-8-sig"  # Excel needs the mark to read UTF-8
+    columns: tuple[str, ...]
 
     def __init__(self, target: str) -> None:
         super().__init__(target)
         self._table = csv.writer(self._file)
-        self.write({column: column for column in _CSV_COLUMNS})
+        self._table.writerow(self.columns)
+        self._file.flush()
+
+
+class ObjectTable(_Table):
+    columns = ("frame", "time", "id", "label", "x", "y", "width", "height", "area", "vx", "vy")
 
     def _put(self, record: Record) -> None:
-        cells = (record.get(column) for column in _CSV_COLUMNS)
+        for found in record["objects"]:
+            shape = *found["box"], found["area"], *found["velocity"]
+            self._table.writerow((record["frame"], record["time"], found["id"], found["label"], *shape))
+
+
+class EventTable(_Table):
+    columns = ("type", "source", "start", "end", "clock", "reason")
+
+    def _put(self, record: Record) -> None:
+        cells = (record.get(column) for column in self.columns)
         # A leading apostrophe keeps a spreadsheet from running a file's name as a formula.
         self._table.writerow(
             f"'{c}" if isinstance(c, str) and c.lstrip(" ").startswith(_FORMULA_STARTS) else c for c in cells
@@ -65,7 +79,7 @@ class EventTable(JsonLines):
 
 
 def open_objects(target: str) -> JsonLines:
-    return MotChallenge(target) if Path(target).suffix.lower() == ".txt" else JsonLines(target)
+    return {".txt": MotChallenge, ".csv": ObjectTable}.get(Path(target).suffix.lower(), JsonLines)(target)
 
 
 def open_events(target: str) -> JsonLines:

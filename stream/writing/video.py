@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from collections.abc import Iterable
 from contextlib import closing, suppress
@@ -88,6 +89,8 @@ def check_writable(target: str, chosen: Format) -> None:
     """Try the codec in its container, in memory, before any real file is touched."""
     if is_broadcast(target):
         return
+    if target == "-" and os.isatty(1):
+        raise UsageError("video would flood the terminal; pipe it into a program, or give a path")
     try:
         container = av.open(io.BytesIO(), "w", chosen.muxer)
         stream = container.add_stream(chosen.codec, 25, encoder_options(chosen, low_delay=False))

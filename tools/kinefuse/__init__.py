@@ -41,6 +41,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("kinefuse")
         if name not in _HOMES:
             raise AttributeError(f"module 'kinefuse' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"kinefuse.pipeline.{_HOMES[name]}"), name)

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import re
 import sys
 import threading
 from collections.abc import Sequence
@@ -38,14 +39,23 @@ def execute(arguments: Sequence[str] | None = None) -> int:
         error.show()
         return WRONG_USAGE
     except click.UsageError as error:
-        helped = error.ctx.command_path if error.ctx else "kinefuse"
-        say(f"kinefuse: {without_secrets(error.format_message()).removesuffix('.')}; see {helped} --help")
+        say(f"kinefuse: {_usage_message(error)}")
         return WRONG_USAGE
     except KinefuseError as error:
         say(f"kinefuse: {error}")
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
     except Stop as stop:
         return stop.status
+
+
+def _usage_message(error: click.UsageError) -> str:
+    path = error.ctx.command_path if error.ctx else "kinefuse"
+    message = without_secrets(error.format_message()).rstrip(".")
+    if message.startswith("No such command") and re.search(r"'.*[./].*'", message):
+        return f"{message}; to segment a video, put run before it"
+    if message.startswith("Got unexpected extra argument") and path.endswith("run"):
+        return f"{message}; run takes one source, and -o before an output"
+    return f"{message} See {path} --help" if message.endswith("?") else f"{message}; see {path} --help"
 
 
 def main() -> None:

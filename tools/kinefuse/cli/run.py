@@ -57,7 +57,9 @@ view_flag = click.option(
     help="Lower is better and larger; 18 is near lossless.",
 )
 @click.option("--masks", metavar="PATH", help="Exact labels: a folder of PNGs, or X.mkv.")
-@click.option("--objects", metavar="PATH", help="Objects as JSON Lines, or MOTChallenge for .txt.")
+@click.option(
+    "--objects", metavar="PATH", help="Objects as JSON Lines, CSV for .csv, or MOTChallenge for .txt."
+)
 @events_flag
 @click.option("--clips", metavar="DIR", help="Record each event, from a few seconds before it.")
 @click.option("--serve", type=address, metavar="[HOST:]PORT", help="Serve a live view to browsers.")
@@ -139,6 +141,7 @@ def _summary(job: "Run", took: float, *, stopped: bool) -> str:
 @click.pass_context
 def demo(context: click.Context, /, output: str, **flags: Any) -> int:
     """Make a short scene with a panning camera, and segment it."""
+    from kinefuse.pipeline.rehearsal import rehearse
     from kinefuse.pipeline.runner.outputs import Outputs
     from kinefuse.pipeline.scenes import demo_scene
     from kinefuse.stream.writing.video import save_video
@@ -146,6 +149,7 @@ def demo(context: click.Context, /, output: str, **flags: Any) -> int:
     with tempfile.TemporaryDirectory() as folder:
         source, scene = Path(folder, "demo.mp4"), demo_scene()
         Outputs(output=[output], **flags).check(str(source))
+        rehearse("auto")  # so that compiling does not count in the rate that is reported
         save_video(source, (picture for picture, _ in scene), scene.fps)
         return int(context.invoke(run, source=str(source), output=[output], **flags))
 

@@ -62,11 +62,12 @@ def scan(quiet: bool, **flags: Any) -> int:
         say("Stopped. The same command carries on from here.")
         raise
     if not quiet:
-        _print_table(job, time.monotonic() - began)
+        written = [flags[name] for name in ("events", "clips", "report") if flags[name] not in (None, "-")]
+        _print_table(job, time.monotonic() - began, written)
     return _report_problems(job)
 
 
-def _print_table(job: "Scan", took: float) -> None:
+def _print_table(job: "Scan", took: float, written: list[str]) -> None:
     from kinefuse.pipeline.scanner.findings import clock_time
 
     rows = [(event, source.name) for source, found in job.findings.items() for event in found.motion]
@@ -75,13 +76,14 @@ def _print_table(job: "Scan", took: float) -> None:
     for event, name in rows:
         start, end = clock_time(event.start), clock_time(event.end)
         say(f"{start:>11} {end:>11} {event.end - event.start:>7.1f} s  {name}")
-    read = sum(found.reached - found.unreadable for found in job.findings.values())
+    read = [found.reached - found.unreadable for found in job.findings.values()]
     earlier = f", {clock_time(job.progress.reused)} of it by an earlier run" * bool(job.progress.reused)
-    if read:
-        say(
-            f"{counted(len(rows), 'motion event')} in {counted(len(job.findings), 'file')};"
-            f" read {clock_time(read)} in {took:.1f} s{earlier}"
+    files = counted(sum(seconds > 0 for seconds in read), "file")
+    if any(read):
+        summary = (
+            f"{counted(len(rows), 'motion event')} in {files}; read {clock_time(sum(read))} in {took:.1f} s"
         )
+        say(summary + earlier + f"; wrote {', '.join(written)}" * bool(written))
 
 
 def _report_problems(job: "Scan") -> int:
