@@ -80,6 +80,7 @@ def test_a_stream_is_followed_through_a_kill_a_freeze_and_a_new_size(server, spa
     assert cv2.imread(str(max(Path("m").iterdir()))).shape[:2] == (120, 160)
     assert {picture.shape for picture in decoded("out.mkv")} == {(240, 320, 3)}
     said = process.stderr.read() + Path("e.jsonl").read_bytes() + Path("out.mkv").read_bytes()
+    assert b"signal lost" in said and b"signal restored" in said
     assert PASSWORD.encode() not in said and b"hush" not in said
 
 

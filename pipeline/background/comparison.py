@@ -84,12 +84,17 @@ def _differences(luma: Field, model: Field) -> tuple[Field, Field, Field]:
         for i in range(two_rows.size):
             at = y * two_rows.size + i
             two_rows.flat[i] = difference = luma.flat[at] - model.flat[at]
-            contrast.flat[at] = math.sqrt(abs(difference) / 20.0)
+            contrast.flat[at] = contrast_of(difference)
         for x in range(width):
             a, b = two_rows[0, 2 * x], two_rows[0, 2 * x + 1]
             c, d = two_rows[1, 2 * x], two_rows[1, 2 * x + 1]
             mean[y, x], square[y, x] = 0.25 * (a + b + c + d), 0.25 * (a * a + b * b + c * c + d * d)
     return contrast, mean, square
+
+
+@formula
+def contrast_of(difference: float) -> float:
+    return math.sqrt(abs(difference) / 20)
 
 
 @formula

@@ -15,7 +15,7 @@ import sys
 import numba
 import numpy as np
 
-from kinefuse.pipeline.background.comparison import Comparison
+from kinefuse.pipeline.background.comparison import BackgroundCues, Comparison
 from kinefuse.pipeline.background.learning import learnt
 from kinefuse.pipeline.background.model import Model
 from kinefuse.pipeline.flow.camera import TERMS
@@ -65,7 +65,16 @@ def run_later_stages() -> None:
     Movement(plane.shape).cues(pair, edges, indices, plane)
     for names in CUE_NAMES:
         weighed((plane,) * len(names), np.zeros(1 + len(names)), plane.shape)
-    context_of(fine, plane, plane, frame.bins, edges, pair.clock, no_counts(fine.shape))
+    context_of(
+        fine,
+        BackgroundCues(*[plane] * len(BackgroundCues._fields)),
+        plane,
+        plane,
+        frame.bins,
+        edges,
+        pair.clock,
+        no_counts(fine.shape),
+    )
     decided(fine)
     learnt(Model.of(frame), Comparison(plane, plane, two, two, 1.0), frame, pair, plane, 1.0, False)
     movers, features = np.tri(64, dtype=np.uint8), Features(two, 1.0, frame.bins)

@@ -1,10 +1,12 @@
 """Cues from the evidence around a pixel, which fill a mover out to its edges."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
+from kinefuse.pipeline.background.comparison import BackgroundCues, contrast_of
 from kinefuse.pipeline.kernels.compiled import kernel
 from kinefuse.pipeline.kernels.filters import BOX_3, BOX_5, BOX_7, blurred, halved, peak_nearby
 from kinefuse.pipeline.kernels.formulas import formula
@@ -28,13 +30,27 @@ class ContextCues(NamedTuple):
     rival: Field
     best: Field
     shade_nearby: Field
+    difference: Field  # fine
+    difference_nearby: Field
 
 
 @kernel
 def context_of(
-    evidence: Field, shade: Field, was_mover: Field, bins: Array, edges: Edges, clock: Clock, counts: Field
+    evidence: Field,
+    background: BackgroundCues,
+    squares: Field,
+    was_mover: Field,
+    bins: Array,
+    edges: Edges,
+    clock: Clock,
+    counts: Field,
 ) -> ContextCues:
-    """`evidence` is the first stage's log-odds, on the fine grid. The colour `counts` are updated."""
+    """Also brings the colour `counts` up to date.
+
+    Args:
+        evidence: The first stage's log-odds, on the fine grid.
+        squares: Those of the luma's difference from the background model.
+    """
     coarse = halved(evidence)
     chance, smooth = probability(coarse), blurred(coarse, BOX_3)
     samples, best = sampled(smooth), extremes(blurred(coarse, BOX_5))[1]
@@ -49,8 +65,16 @@ def context_of(
         standing=_standing(smooth, quantile(samples, 0.4), quantile(samples, 0.8)),
         rival=clipped(peak_nearby(smooth, RIVALS_WITHIN), -STRONG, CERTAIN),
         best=np.full_like(coarse, clipped(best, -STRONG, STRONG)),
-        shade_nearby=blurred(shade, BOX_7),  # or colour would grow a shadow back
+        shade_nearby=blurred(background.shade, BOX_7),  # or colour would grow a shadow back
+        # Smooth cues spill past a small, plain mover, onto ground that differs far less than it does.
+        difference=background.difference,
+        difference_nearby=_root_difference(blurred(squares, BOX_5)),
     )
+
+
+@formula
+def _root_difference(square: float) -> float:
+    return contrast_of(math.sqrt(square))
 
 
 @formula

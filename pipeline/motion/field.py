@@ -48,8 +48,9 @@ class MotionField:
         self.shares = self._regime.shares(pair, self._background.comparison.misfit)
 
         evidence = weighed(cues, self._tables[0] @ self.shares, self.belief.shape)
+        squares, counts = self._background.comparison.squares[0], self._colour_counts
         context = context_of(
-            evidence, background.shade, pair.was_mover, frame.bins, edges, pair.clock, self._colour_counts
+            evidence, background, squares, pair.was_mover, frame.bins, edges, pair.clock, counts
         )
         self.cues = cues, tuple(context)
         odds = weighed(self.cues[1], self._tables[1] @ self.shares, self.belief.shape)

@@ -18,7 +18,7 @@ SHIPPED = (EVIDENCE, CONTEXT)
 def _sequences(folders: Sequence[Path]) -> list[footage.Sequence]:
     real = [sequence for folder in folders for sequence in footage.load(folder)]
     copies = [copy for seed, sequence in enumerate(real) for copy in footage.altered_copies(sequence, seed)]
-    return [*real, *copies, *footage.made_up(), *footage.deserted()]
+    return [*real, *copies, *footage.made_up(), *footage.deserted(), *footage.walkers()]
 
 
 def _pool() -> ProcessPoolExecutor:

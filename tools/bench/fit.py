@@ -34,10 +34,11 @@ GROUP_WEIGHTS = {
     "faint": 0.7,
     "deserted": 0.5,
     "distant": 0.6,
+    "walkers": 0.6,
 }
 OTHER_GROUPS = 0.2
 # Each cue may only count the way that it was meant to, which keeps the fit from exploiting one data set.
-AGAINST = {"anchored", "looming", "best", "shade", "shade_nearby", "rival", "unrest"}
+AGAINST = {"anchored", "looming", "best", "shade", "shade_nearby", "rival", "unrest", "difference_nearby"}
 EITHER_WAY = {"prior", "texture"}
 
 

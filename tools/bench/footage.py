@@ -107,11 +107,7 @@ def deserted() -> Iterator[Sequence]:
     """Scenes in which nothing at all should be labelled, from their first frame on."""
     for seed, (noise, rain, pan) in enumerate([(7, 0, 0), (2, 50, 0), (2, 0, 0), (5, 30, 0.1)], 20):
         scene = Scene((), (352, 240), 1.8, props=8, pan=(pan, 0), noise=noise, rain=rain, seed=seed)
-        pictures = [
-            picture if rain or noise > 2 else _shaded(picture, n / 25) for n, (picture, _) in enumerate(scene)
-        ]
-        truths = dict.fromkeys(range(2, len(scene)), _shrunk_truth(np.zeros((240, 352), np.uint8)))
-        yield Sequence("deserted", f"scene-{seed}", 1 / 25, pictures, truths)
+        yield _filmed("deserted", f"scene-{seed}", scene, first_judged=2, cloud=not rain and noise <= 2)
 
 
 def made_up(count: int = 12) -> Iterator[Sequence]:
@@ -146,14 +142,44 @@ def made_up(count: int = 12) -> Iterator[Sequence]:
             rain=60 * (seed % 5 == 3),
             seed=seed,
         )
-        pictures, labels = zip(*scene, strict=True)
-        if seed in (0, 6):
-            pictures = tuple(_shaded(picture, index / fps) for index, picture in enumerate(pictures))
-        truths = {index: _shrunk_truth((labels[index] > 0) * np.uint8(255)) for index in range(5, len(scene))}
-        yield Sequence(
-            "faint" if faint else "made-up",
-            f"scene-{seed}",
-            1 / fps,
-            [working_picture(p) for p in pictures],
-            truths,
+        yield _filmed(
+            "faint" if faint else "made-up", f"scene-{seed}", scene, first_judged=5, cloud=seed in (0, 6)
         )
+
+
+def walkers(count: int = 4) -> Iterator[Sequence]:
+    """Small people with thin legs, some in pairs. Public sets leave the rims and gaps of such unjudged."""
+    for seed in range(count):
+        random, fps, parts = np.random.default_rng(200 + seed), (10, 25)[seed % 2], list[Mover]()
+        for group in range(5):
+            start, tall = random.uniform((0.2, 0.1), (1.5, 0.9)), random.uniform(0.08, 0.17)
+            pace = tall * random.uniform(0.3, 0.9)
+            velocity = pace * np.array([-np.sign(start[0] - 0.85), random.normal(0, 0.2)])
+            for companion in range(1 + group % 2):
+                colour = random.uniform(10, 80, 3) if random.random() < 0.7 else random.uniform(30, 240, 3)
+                parts += _person(
+                    np.add(start, (0.55 * tall * companion, 0)), velocity, tall, colour, companion
+                )
+        contrast = random.uniform(6, 18)
+        scene = Scene(parts, (640, 360), 90 / fps, fps, contrast=contrast, props=14, noise=2, seed=seed)
+        yield _filmed("walkers", f"walkers-{seed}", scene, first_judged=20)
+
+
+def _person(start: Array, velocity: Array, tall: float, colour: Array, phase: float) -> Iterator[Mover]:
+    """A body and two swinging legs."""
+    times = np.arange(0, 10, 0.1)
+    for down, swing, width in ((-0.22, 0, 0.27), (0.22, 0.13, 0.11), (0.22, -0.13, 0.11)):
+        path = [
+            (t, *(start + t * velocity + tall * np.array([swing * np.sin(6 * t + phase), down])))
+            for t in times
+        ]
+        yield Mover(path, (tall * width, tall * 0.55), tuple(colour), 10)
+
+
+def _filmed(group: str, name: str, scene: Scene, first_judged: int, *, cloud: bool = False) -> Sequence:
+    pictures, truths = [], {}
+    for index, (picture, labels) in enumerate(scene):
+        pictures.append(working_picture(_shaded(picture, index / scene.fps) if cloud else picture))
+        if index >= first_judged:
+            truths[index] = _shrunk_truth((labels > 0) * np.uint8(255))
+    return Sequence(group, name, 1 / scene.fps, pictures, truths)
