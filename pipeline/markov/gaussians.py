@@ -1,5 +1,6 @@
 """Gaussian classes: the likelihood term of the paper's Eq. 1."""
 
+import functools
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,8 +22,7 @@ class Gaussians:
     @classmethod
     def around(cls, means: Array, least_variance: float) -> Self:
         """Equal round classes, under which the likeliest class is the nearest."""
-        sphere = least_variance * np.eye(means.shape[1])
-        return cls(means, np.tile(sphere, (len(means), 1, 1)), least_variance)
+        return cls(means, least_variance * _identities(*means.shape), least_variance)
 
     @classmethod
     def by_kmeans(
@@ -79,10 +79,14 @@ class Gaussians:
 def squared_distances(samples: Field, means: Array) -> Field:
     """(classes, N), from (channels, N) samples to each mean."""
     costs = np.empty((len(means), samples.shape[1]), np.float32)
-    identity = np.tile(np.eye(len(samples)), (len(means), 1, 1))
-    samples, offsets = np.ascontiguousarray(samples), np.zeros(len(means))
-    _costs(samples, means.astype(float, order="C"), identity, offsets, costs)
+    means, whitening = np.ascontiguousarray(means, float), _identities(len(means), len(samples))
+    _costs(np.ascontiguousarray(samples), means, whitening, np.zeros(len(means)), costs)
     return costs
+
+
+@functools.cache
+def _identities(count: int, channels: int) -> Array:
+    return np.tile(np.eye(channels), (count, 1, 1))
 
 
 @kernel

@@ -41,6 +41,7 @@ class MotionField:
 
     def update(self, frame: WorkingFrame, pair: FramePair) -> Labels:
         """1 where something moves, on the fine grid."""
+        self.cues = ()  # so that the new ones take their place in the processor's cache
         edges, outskirts = edges_of(*frame.coarse), outskirts_of(pair.was_mover)
         background = self._background.cues(frame, pair, edges)
         appearance, rarity = self._appearance.cues(frame, pair, outskirts)

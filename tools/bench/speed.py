@@ -13,19 +13,26 @@ import numpy as np
 
 import kinefuse
 from bench.baselines import box_filter_sweep
-from bench.timing import KINEFUSE, Cost, busy_scene, per_frame, pictures_of, to_and_fro, whole_process
+from bench.timing import (
+    KINEFUSE,
+    Cost,
+    best_of_two,
+    busy_scene,
+    per_frame,
+    pictures_of,
+    to_and_fro,
+    whole_process,
+)
 from kinefuse.pipeline.arrays import Picture
 from kinefuse.stream.writing.video import save_video
 
 FULL_HD = (1920, 1080)
+_HEADER = "| Work | Ours | Peer | Theirs | Rate |\n|---|---|---|---|---|"
 
 
 def _row(work: str, ours: float, peer_name: str, peer: float) -> None:
     times = [f"{time:.1f} s" if ours > 1 else f"{1000 * time:.1f} ms" for time in (ours, peer)]
-    print(
-        f"| {work} | {times[0]} | {peer_name} | {times[1]} | {peer / ours:.2f}x |",
-        flush=True,
-    )
+    print(f"| {work} | {times[0]} | {peer_name} | {times[1]} | {peer / ours:.2f}x |", flush=True)
 
 
 def _updating(**options: object) -> Callable[[Picture], kinefuse.Result]:
@@ -33,7 +40,7 @@ def _updating(**options: object) -> Callable[[Picture], kinefuse.Result]:
 
 
 def library() -> None:
-    print("| Work | Ours | Peer | Theirs | Rate |\n|---|---|---|---|---|")
+    print(_HEADER)
     for name, size, pan in (
         ("1080p, fixed camera", FULL_HD, 0),
         ("1080p, moving camera", FULL_HD, 0.1),
@@ -110,66 +117,53 @@ def _write_busy(path: Path) -> None:
     save_video(path, to_and_fro(pictures_of(busy_scene(FULL_HD)), 600), 30, quality=20)
 
 
+def _made_up_clip(folder: Path) -> Path:
+    # In another process, or its memory would count as that of the commands.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(_write_busy, folder / "raw.mp4").result()
+    whole_process(["ffmpeg", "-i", folder / "raw.mp4", "-preset", "veryfast", folder / "busy.mp4"])
+    return folder / "busy.mp4"
+
+
 def command(source: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        if source is None:
-            source = folder / "busy.mp4"
-            with ProcessPoolExecutor(
-                1, multiprocessing.get_context("spawn")
-            ) as pool:  # or its memory counts as the children's
-                pool.submit(_write_busy, folder / "raw.mp4").result()
-            whole_process(["ffmpeg", "-i", folder / "raw.mp4", "-preset", "veryfast", source])
+        source = source or _made_up_clip(folder)
         run: list[str | Path] = [*KINEFUSE, "run", source, "-y"]
         first = whole_process([*run, "--end", "0.2", "--objects", "-"], NUMBA_CACHE_DIR=name)
-        whole_process([*run, "--end", "1", "--objects", "-"])
-        cached, helped = (
-            whole_process([*run, "--end", "0.05", "--objects", "-"]),
-            whole_process([*KINEFUSE, "--help"]),
-        )
-        print("\n| Work | Ours | Peer | Theirs | Rate |\n|---|---|---|---|---|")
-        overlay = whole_process([*run, "-o", folder / "out.mp4"])
+        cached = best_of_two([*run, "--end", "0.05", "--objects", "-"])
+        helped = best_of_two([*KINEFUSE, "--help"])
+        print(f"--help {helped.wall:.2f} s; first results {cached.wall:.1f} s; first run {first.wall:.0f} s.")
+
+        print(f"\n{_HEADER}")
+        overlay = best_of_two([*run, "-o", folder / "out.mp4"])
         if dvr_scan := shutil.which("dvr-scan"):
-            peer = whole_process([dvr_scan, "-i", source, "-bb", "-o", folder / "theirs.avi"])
+            peer = best_of_two([dvr_scan, "-i", source, "-bb", "-o", folder / "theirs.avi"])
             _row("`run -o X.mp4`", overlay.wall, "`dvr-scan -bb -o`", peer.wall)
-        decode = whole_process(["ffmpeg", "-i", source, "-f", "null", "-"])
-        for flag, target in (
-            ("-o", "-"),
-            ("--masks", "DIR/"),
-            ("--masks", "X.mkv"),
-            ("--objects", "X.jsonl"),
-        ):
-            cost = whole_process([*run, flag, target if target == "-" else f"{folder}/{target}"])
-            _row(f"`run {flag} {target}`", cost.wall, "ffmpeg decoding", decode.wall)
+        decode = best_of_two(["ffmpeg", "-i", source, "-f", "null", "-"])
+        for output in ("-o -", "--masks DIR/", "--masks X.mkv", "--objects X.jsonl"):
+            flag, target = output.split()
+            cost = best_of_two([*run, flag, target if target == "-" else f"{folder}/{target}"])
+            _row(f"`run {output}`", cost.wall, "ffmpeg decoding", decode.wall)
+
         alone = whole_process([*run, "-o", folder / "out.mp4"], NUMBA_NUM_THREADS="1")
-        whole_process(
-            ["ffmpeg", "-i", source, "-preset", "veryfast", "-pix_fmt", "yuv420p10le", folder / "deep.mp4"]
-        )
-        deep = whole_process([*KINEFUSE, "run", folder / "deep.mp4", "-y", "-o", folder / "out.mp4"])
-        print(f"\nOverlay: {overlay.wall:.1f} s, peak memory {overlay.memory:.0f} MB.", end=" ")
+        ten_bits = folder / "deep.mp4"
+        whole_process(["ffmpeg", "-i", source, "-preset", "veryfast", "-pix_fmt", "yuv420p10le", ten_bits])
+        deep = whole_process([*KINEFUSE, "run", ten_bits, "-y", "-o", folder / "out.mp4"])
+        usual = overlay.processor
         print(
-            f"Processor time at 10 bits {deep.processor / overlay.processor:.2f}x,"
-            f" on one thread {alone.processor / overlay.processor:.2f}x."
-        )
-        print(
-            f"--help {helped.wall:.2f} s; first results {cached.wall:.1f} s;"
-            f" first run ever {first.wall:.0f} s."
+            f"\nOverlay: peak memory {overlay.memory:.0f} MB. Processor time at 10 bits"
+            f" {deep.processor / usual:.2f}x, on one thread {alone.processor / usual:.2f}x."
         )
 
 
 def scan(source: Path) -> None:
-    print("| Work | Ours | Peer | Theirs | Rate |\n|---|---|---|---|---|")
+    print(_HEADER)
     ours = whole_process([*KINEFUSE, "scan", source])
-    for options in (["-so"], ["-so", "-df", "4"]):
-        _row(
-            "`scan`",
-            ours.wall,
-            f"`dvr-scan {' '.join(options)}`",
-            whole_process(["dvr-scan", "-i", source, *options]).wall,
-        )
-    _row(
-        "`scan`",
-        ours.wall,
-        "ffmpeg decoding",
-        whole_process(["ffmpeg", "-i", source, "-f", "null", "-"]).wall,
-    )
+    peers: dict[str, list[str | Path]] = {
+        "`dvr-scan -so`": ["dvr-scan", "-i", source, "-so"],
+        "`dvr-scan -so -df 4`": ["dvr-scan", "-i", source, "-so", "-df", "4"],
+        "ffmpeg decoding": ["ffmpeg", "-i", source, "-f", "null", "-"],
+    }
+    for name, peer in peers.items():
+        _row("`scan`", ours.wall, name, whole_process(peer).wall)

@@ -50,7 +50,7 @@ def to_and_fro(pictures: Sequence[Picture], count: int) -> Iterator[Picture]:
 
 
 def per_frame(
-    start: Callable[[], Callable[[Picture], object]], pictures: Sequence[Picture], passes: int = 2
+    start: Callable[[], Callable[[Picture], object]], pictures: Sequence[Picture], passes: int = 4
 ) -> Cost:
     """The best mean of a few passes, each with a fresh worker from `start`."""
     costs = []
@@ -65,6 +65,10 @@ def per_frame(
             Cost((time.perf_counter() - wall) / len(timed), (time.process_time() - processor) / len(timed))
         )
     return min(costs)
+
+
+def best_of_two(command: Sequence[str | Path], **environment: str) -> Cost:
+    return min(whole_process(command, **environment) for _ in range(2))
 
 
 def whole_process(command: Sequence[str | Path], **environment: str) -> Cost:
