@@ -97,6 +97,8 @@ class Tracker:
 
     def _distinct(self, company: list[Track]) -> list[Track]:
         """Of tracks in one blob, drop those that were only ever a piece of another."""
+        if len(company) < 2:
+            return company
         kept: list[Track] = []
         for track in sorted(company, key=_seniority):
             if kept and (not track.established or _is_piece(track, kept)):

@@ -7,8 +7,7 @@ from kinefuse.pipeline.runner.handoff import Handoff
 from kinefuse.stream.errors import SourceError
 from kinefuse.stream.reading.frames import Frame, Item, Notice, Source
 
-FILE_DEPTH = 3  # frames
-LIVE_DEPTH = 2  # networks deliver frames in twos now and then; more would only add delay
+DEPTH = 2  # frames; networks deliver them in twos now and then, and more would only add delay and memory
 _PARTING_WAIT = 0.2  # seconds; a reader stuck in a read closes its source when that returns
 _PIPED_MP4 = "an ordinary MP4 or MOV cannot be piped, so give its path, or pipe MPEG-TS or Matroska"
 
@@ -18,9 +17,7 @@ class Feed:
 
     def __init__(self, source: Source) -> None:
         self._source, self.facts = source, source.facts
-        self._queue: Handoff[Item] = Handoff(
-            LIVE_DEPTH if self.facts.live else FILE_DEPTH, lossy=self.facts.live
-        )
+        self._queue: Handoff[Item] = Handoff(DEPTH, lossy=self.facts.live)
         self._error: BaseException | None = None
         self._released = threading.Event()
         self._thread = threading.Thread(target=self._read, name="reader", daemon=True)

@@ -11,16 +11,14 @@ from kinefuse.stream.reading.frames import Sound
 from kinefuse.stream.writing.records import Record
 from kinefuse.stream.writing.targets import writing_to
 
-STORED_DEPTH, WATCHED_DEPTH = 3, 2  # frames
+DEPTH = 2  # frames
 
 
 class Outlet:
     def __init__(self, sink: Sink, *, live: bool, on_failure: Callable[[], None]) -> None:
         self.sink, self._on_failure = sink, on_failure
         self.error: BaseException | None = None
-        self.queue: Handoff[Segmented | Sound | Record] = Handoff(
-            WATCHED_DEPTH if sink.watched else STORED_DEPTH, lossy=live or sink.watched
-        )
+        self.queue: Handoff[Segmented | Sound | Record] = Handoff(DEPTH, lossy=live or sink.watched)
         self.done = threading.Event()  # an interrupted Thread.join can take a running thread for dead
         threading.Thread(target=self._write, name="writer", daemon=True).start()
 

@@ -46,7 +46,8 @@ class VideoTrack:
         context.height, context.width = height + self._padding[0], width + self._padding[1]
         context.pix_fmt, context.time_base = chosen.pixels, self._tick
         context.gop_size = max(round(facts.rate * (1 if low_delay else 2)), 1)
-        context.thread_type = "SLICE" if low_delay else "AUTO"
+        # Frame threads add delay, and cost x264 a tenth more processor time.
+        context.thread_type = "SLICE" if low_delay or chosen.codec == "libx264" else "AUTO"
         context.sample_aspect_ratio = 1 / facts.pixel_aspect if frame.rotation % 180 else facts.pixel_aspect
         self._conversion = self._tag_colours(frame.stored) if chosen.pixels.startswith("yuv") else {}
 

@@ -124,7 +124,7 @@ def encoder_options(chosen: Format, *, low_delay: bool) -> dict[str, str]:
             return {"preset": "ultrafast", "tune": "zerolatency"} | crf
         case "libx264":
             # A fixed quantiser needs no rate control, which is a third of this preset's time.
-            # Two threads outrun the segmenter, and each holds frames of its own.
+            # Two threads outrun the segmenter, and each slice makes the file larger.
             return {"preset": "ultrafast", "threads": "2"} | (crf or {"qp": "24"})
         case "libx265":
             return {"preset": "ultrafast", "tune": "zerolatency", "x265-params": "log-level=none"} | crf
