@@ -65,16 +65,8 @@ def run_later_stages() -> None:
     Movement(plane.shape).cues(pair, edges, indices, plane)
     for names in CUE_NAMES:
         weighed((plane,) * len(names), np.zeros(1 + len(names)), plane.shape)
-    context_of(
-        fine,
-        BackgroundCues(*[plane] * len(BackgroundCues._fields)),
-        plane,
-        plane,
-        frame.bins,
-        edges,
-        pair.clock,
-        no_counts(fine.shape),
-    )
+    background = BackgroundCues(*[plane] * len(BackgroundCues._fields))
+    context_of(fine, background, plane, plane, frame.bins, edges, pair.clock, no_counts(fine.shape))
     decided(fine)
     learnt(Model.of(frame), Comparison(plane, plane, two, two, 1.0), frame, pair, plane, 1.0, False)
     movers, features = np.tri(64, dtype=np.uint8), Features(two, 1.0, frame.bins)

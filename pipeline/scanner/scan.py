@@ -91,12 +91,8 @@ class Scan:
             found = Survey(error=str(outcome)) if isinstance(outcome, WorkerDiedError) else outcome
             self._surveys[source] = found
             self.progress.total += found.duration or 0
-        if (
-            self.progress.total
-            and self._options.method == "auto"
-            and not self._request.cluster
-            and not is_compiled()
-        ):
+        local_default = self._options.method == "auto" and not self._request.cluster
+        if local_default and self.progress.total and not is_compiled():
             rehearse("auto")  # or every worker would compile the same kernels
 
     def _in_order(
