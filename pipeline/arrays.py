@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +12,10 @@ Labels = NDArray[Any]  # uint8 (H, W)
 Field = NDArray[Any]  # float32 (H, W), or (channels, H, W)
 Array = NDArray[Any]
 Box = tuple[int, int, int, int]  # left, top, right, bottom; the far edges exclusive
+
+
+def as_bgr(picture: Picture) -> Picture:
+    return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
 
 
 def _described(value: object) -> str:

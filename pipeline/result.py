@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Labels, Picture
+from kinefuse.pipeline.arrays import Labels, Picture, as_bgr
 from kinefuse.pipeline.objects.events import Event
 from kinefuse.pipeline.objects.sighting import Segmentation
 from kinefuse.pipeline.objects.trails import Trail
 from kinefuse.pipeline.render import views
-from kinefuse.pipeline.render.overlay import Patch, as_bgr, patches
+from kinefuse.pipeline.render.overlay import Patch, patches
 
 if TYPE_CHECKING:
     import supervision

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.flow.camera import field_of
+from kinefuse.pipeline.flow.camera import scene_origins
 from kinefuse.pipeline.kernels.compiled import helper, kernel
 from kinefuse.pipeline.kernels.maths import TINY, clipped, times
-from kinefuse.pipeline.kernels.sampling import fetched, in_view, origins_of
+from kinefuse.pipeline.kernels.sampling import fetched, in_view
 from kinefuse.pipeline.spatial.working import WorkingFrame
 
 YOUNG = 3  # frames, within which a pixel's model may well be a mover's
@@ -33,15 +33,11 @@ class Model(NamedTuple):
 
 def moved(model: Model, motion: Array) -> Model:
     """By a (2, TERMS) motion in fine pixels."""
-    xs, ys = _origins(motion, *model.luma.shape)
+    xs, ys = scene_origins(motion, *model.luma.shape)
     luma = cv2.remap(model.luma, xs, ys, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    xs, ys = _origins(motion / 2, *model.age.shape)
+    xs, ys = scene_origins(motion / 2, *model.age.shape)
     model = Model(luma, *(fetched(plane, xs, ys) for plane in model[1:]))
     return model._replace(age=_new_at_the_border(model.age, xs, ys))
-
-
-def _origins(motion: Array, height: int, width: int) -> tuple[Field, Field]:
-    return origins_of(field_of(motion[0], height, width), field_of(motion[1], height, width))
 
 
 @kernel

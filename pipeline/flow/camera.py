@@ -7,7 +7,7 @@ from kinefuse.pipeline.flow.robust import robust_fit
 from kinefuse.pipeline.kernels.compiled import f32, helper, i32, inlined, kernel
 from kinefuse.pipeline.kernels.formulas import formula
 from kinefuse.pipeline.kernels.maths import length, times
-from kinefuse.pipeline.kernels.sampling import SAMPLE_STEP, quantile, sampled
+from kinefuse.pipeline.kernels.sampling import SAMPLE_STEP, origins_of, quantile, sampled
 
 TERMS = 6  # 1, x, y, x², xy, y²
 SLOW_PAN = 0.3  # coarse pixels a frame, below which a move can pass for none
@@ -38,6 +38,12 @@ def field_of(coefficients: Array, height: int, width: int) -> Field:
         for x in range(width):
             field[y, x] = value_of(coefficients, terms_at(i32(x), y, height, width))
     return field
+
+
+@helper
+def scene_origins(camera: Array, height: int, width: int) -> tuple[Field, Field]:
+    """Where each pixel was, if it belongs to the scene."""
+    return origins_of(field_of(camera[0], height, width), field_of(camera[1], height, width))
 
 
 @kernel

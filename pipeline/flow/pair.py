@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from kinefuse.pipeline.arrays import Array, Field
-from kinefuse.pipeline.flow.camera import TERMS, field_of, fit_camera, sampled_terms
+from kinefuse.pipeline.flow.camera import TERMS, fit_camera, sampled_terms, scene_origins
 from kinefuse.pipeline.flow.simoncelli import iterate
 from kinefuse.pipeline.kernels.compiled import inlined, kernel
 from kinefuse.pipeline.kernels.filters import BOX_3, BOX_7, blurred, gradient
@@ -86,7 +86,7 @@ def _explained(
     moved = _has_moved(sampled(_mismatch(luma, old)), errors)
     weights = _reliability(sampled(xx), sampled(xy), sampled(yy), errors, doubts)
     camera = fit_camera(flow, moved, weights, terms, last)
-    xs, ys = origins_of(field_of(camera[0], height, width), field_of(camera[1], height, width))
+    xs, ys = scene_origins(camera, height, width)
     camera_error, scene = _mismatch(luma, fetched(old, xs, ys)), _scene(doubts, width)
     return FramePair(
         clock=clock,

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Labels, Picture, checked_labels, checked_picture
+from kinefuse.pipeline.arrays import Labels, Picture, as_bgr, checked_labels, checked_picture
 from kinefuse.pipeline.fusion.vote import fuse_in_place
 from kinefuse.pipeline.options import checked_option
 from kinefuse.pipeline.spatial.colour import ColourClasses, regions_on_demand
@@ -34,7 +34,6 @@ def refine(frame: Picture, labels: Labels, *, window: int | None = None, sweeps:
     window, sweeps = checked_option("window", window), checked_option("sweeps", sweeps)
     refined = cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     colours = ColourClasses()
-    small = frame[::factor, ::factor]
-    colours.fit(small if frame.ndim == 3 else np.dstack([small] * 3), refined[::factor, ::factor])
+    colours.fit(as_bgr(frame[::factor, ::factor]), refined[::factor, ::factor])
     fuse_in_place(regions_on_demand(frame, colours.table, window // 2), refined, window, sweeps)
     return refined

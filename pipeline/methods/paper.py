@@ -44,11 +44,11 @@ class PaperMethod:
         height, width = picture.shape[:2]
         current = pyramid(brightness(picture))
         previous, self._previous = self._previous, current
-        flow = np.zeros((2, *current[0].shape), np.float32)
-        change = None
         if previous:
             flow = simoncelli_flow(current, previous)
             change = self._change(current, previous, flow, elapsed)
+        else:
+            flow, change = np.zeros((2, *current[0].shape), np.float32), None
         if change:
             self.start_cold()
         flow = flow[:, :height, :width]

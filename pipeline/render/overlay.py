@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Array, Box, Labels, Picture
+from kinefuse.pipeline.arrays import Array, Box, Labels, Picture, as_bgr
 from kinefuse.pipeline.kernels.compiled import f32, i32, kernel
 from kinefuse.pipeline.objects.trails import Trail
 
@@ -25,10 +25,6 @@ Patch = tuple[int, int, Picture]  # left and top, which are even, and the BGR pi
 @functools.lru_cache(maxsize=1024)
 def colour_of(number: int) -> tuple[int, ...]:
     return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(number * _GOLDEN % 1, 0.85, 1)[::-1])
-
-
-def as_bgr(frame: Picture) -> Picture:
-    return cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame
 
 
 def patches(

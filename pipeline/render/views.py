@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Field, Labels, Picture
+from kinefuse.pipeline.arrays import Field, Labels, Picture, as_bgr
 from kinefuse.pipeline.objects.sighting import Stages
-from kinefuse.pipeline.render.overlay import as_bgr, colour_of, draw_tag, tag
+from kinefuse.pipeline.render.overlay import colour_of, draw_tag, tag
 
 if TYPE_CHECKING:
     from kinefuse.pipeline.result import Object

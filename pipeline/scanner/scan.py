@@ -21,7 +21,7 @@ from kinefuse.pipeline.scanner.store import Store, digest, fingerprint
 from kinefuse.pipeline.scanner.workers import WorkerDiedError, Workers
 from kinefuse.stream.errors import OutputError, UsageError
 from kinefuse.stream.writing.records import JsonLines, open_events
-from kinefuse.stream.writing.targets import check_targets, writing_to
+from kinefuse.stream.writing.targets import check_targets, is_stored, writing_to
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +58,9 @@ class Scan:
         self._prints = {source: fingerprint(source.address) for source in self.inputs}
         files = [path for path in (request.events, request.report) if path]
         folders = [request.clips] if request.clips else []
-        stored = [Path(path).absolute() for path in (*files, *folders) if _is_stored(path)]
+        stored = [
+            Path(path).absolute() for path in (*files, *folders) if path != "-" and is_stored(Path(path))
+        ]
         given = [os.path.abspath(path) for path in request.paths]  # noqa: PTH100
         self._has_outputs, home = bool(stored), stored[0].parent if stored else Path.cwd()
         job = digest(given, stored, self._settings, request.overlay)
@@ -188,11 +190,6 @@ def _check(request: Request, inputs: Sequence[Input]) -> None:
         )
     if request.report == "-":
         raise UsageError("the report links to its clips, so it needs a path; give one like report.html")
-
-
-def _is_stored(path: str) -> bool:
-    """As against stdout, a pipe or a device."""
-    return path != "-" and (not Path(path).exists() or Path(path).is_file() or Path(path).is_dir())
 
 
 def _with_absolute_paths(options: Options) -> Options:

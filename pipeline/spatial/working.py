@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Array, Field, Picture
+from kinefuse.pipeline.arrays import Array, Field, Picture, as_bgr
 from kinefuse.pipeline.kernels.compiled import f32, i32, inlined, kernel
 from kinefuse.pipeline.kernels.filters import blurred, halved, taps
 from kinefuse.pipeline.kernels.formulas import formula
@@ -46,7 +46,7 @@ def working_picture(picture: Picture, copy: Picture | None = None) -> Picture:
     below, beside = (max(side % 2, LEAST_SIDE - side) for side in small.shape[:2])
     if below or beside:
         small = cv2.copyMakeBorder(small, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-    return small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
+    return as_bgr(small)
 
 
 class Exposure:

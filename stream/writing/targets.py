@@ -19,7 +19,7 @@ def check_targets(
     if [*files, *folders].count("-") > 1 or "-" in folders:
         raise UsageError("only one output, and no folder, can go to stdout (-); give the others a path")
     paths = [Path(target) for target in (*files, *folders) if target != "-" and not scheme_of(target)]
-    stored = [path for path in paths if not path.exists() or path.is_file() or path.is_dir()]
+    stored = [path for path in paths if is_stored(path)]
     read = {
         _identity(path)
         for source in inputs
@@ -33,6 +33,11 @@ def check_targets(
             raise UsageError(f"{path} is named for two outputs; give each its own path")
         seen.add(_identity(path))
         _check_place(path, is_folder=path in map(Path, folders), overwrite=overwrite)
+
+
+def is_stored(path: Path) -> bool:
+    """As against a pipe or a device."""
+    return not path.exists() or path.is_file() or path.is_dir()
 
 
 def _is_picture(source: str | Path) -> bool:
