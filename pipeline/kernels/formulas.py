@@ -1,6 +1,6 @@
 """Arithmetic that is written for one pixel, and runs over whole planes in one vectorised pass.
 
-numba's own array expressions do that too, but in float64, and take ten times as long to compile.
+Unlike an array expression, a formula can branch, keep names for its steps, and give several planes.
 """
 
 from collections.abc import Callable
