@@ -9,8 +9,8 @@ from hypothesis import settings
 from selenium import webdriver
 
 from bench.rtsp import MediaServer
-from kinefuse.cli import execute
-from kinefuse.pipeline.rehearsal import rehearse
+from kinefuse.warmup import warm_up
+from kinefuse_app.cli import execute
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 def pytest_sessionstart(session):
     """Compile once, or each of pytest's workers would."""
     if not hasattr(session.config, "workerinput"):
-        rehearse("auto")
+        warm_up("auto")
 
 
 class Outcome(NamedTuple):
@@ -55,7 +55,7 @@ def spawn():
     started = []
 
     def start(*arguments, **options):
-        command = [sys.executable, "-m", "kinefuse", *map(str, arguments)]
+        command = [sys.executable, "-m", "kinefuse_app", *map(str, arguments)]
         started.append(subprocess.Popen(command, stderr=subprocess.PIPE, **options))
         return started[-1]
 

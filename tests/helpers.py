@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import kinefuse
-from kinefuse.pipeline.scenes import Mover, Scene
-from kinefuse.stream.writing.video import save_video
+from kinefuse.synthetic import Mover, Scene
+from kinefuse_stream.writing.video import save_video
 
 WALKERS = Scene(
     [

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import WALKERS, overlap, watch
 
-from kinefuse.pipeline.scenes import Mover, Scene
+from kinefuse.synthetic import Mover, Scene
 
 CAMERAS = {
     "fixed": {},

@@ -11,7 +11,7 @@ import pytest
 from helpers import until
 from selenium.webdriver import ActionChains
 
-from kinefuse.stream.writing.server import Server
+from kinefuse_app.web.server import Server
 
 STATUS = {"source": "camera", "signal": "ok", "fps": 25, "delay_ms": 9, "dropped": 0, "events": []}
 

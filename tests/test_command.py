@@ -9,7 +9,7 @@ import pytest
 from helpers import decoded, records, until
 from PIL import Image
 
-from kinefuse.pipeline.result import Result
+from kinefuse.result import Result
 
 ENDLESS = "lavfi:testsrc2=s=320x180:r=25,format=yuyv422,realtime"
 
@@ -116,7 +116,7 @@ def test_demo_and_devices(cli):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, kinefuse.cli; kinefuse.cli.execute(['run', '-h'])"
+    code = "import sys, kinefuse_app.cli; kinefuse_app.cli.execute(['run', '-h'])"
     code += "; assert not {'numpy', 'av', 'cv2'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 

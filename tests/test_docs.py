@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kinefuse.cli import command
+from kinefuse_app.cli import command
 
 ROOT = Path(__file__).parents[1]
 PAGES = [page.read_text("utf-8") for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))]

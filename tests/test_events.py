@@ -8,7 +8,7 @@ from helpers import WALKERS, about, spans, watch
 from PIL import Image
 
 import kinefuse
-from kinefuse.pipeline.scenes import Mover, Scene
+from kinefuse.synthetic import Mover, Scene
 
 EMPTY = Scene(seconds=7, fps=10, props=8)
 VISIT = replace(EMPTY, movers=[Mover([(2, -0.06, 0.5), (5, 1.4, 0.5)])])

@@ -6,9 +6,9 @@ from helpers import callable_from_python
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kinefuse.pipeline.flow import simoncelli
-from kinefuse.pipeline.flow.robust import robust_fit
-from kinefuse.pipeline.scenes import Scene
+from kinefuse.flow import simoncelli
+from kinefuse.flow.robust import robust_fit
+from kinefuse.synthetic import Scene
 
 seeds = st.integers(0, 2**32)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import kinefuse
 from bench.refinement import disparity_errors, subtractor_errors
-from kinefuse.pipeline.fusion.enlarge import enlarged
+from kinefuse.fusion.upsample import upsample
 
 seeds = st.integers(0, 2**32)
 
@@ -85,7 +85,7 @@ def test_enlarging_interpolates_the_votes(seed, factor, extra):
     confidence = random.uniform(0.1, 5, labels.shape).astype(np.float32)
     shape = (5 * factor + extra % factor, 7 * factor + extra % factor)
     large, votes = (
-        enlarged(labels, confidence - 0.1, factor, *shape),
+        upsample(labels, confidence - 0.1, factor, *shape),
         references.enlarged_votes(labels, confidence, factor, *shape),
     )
     clear = abs(votes) > 1e-3

@@ -11,9 +11,9 @@ from helpers import WALKERS, callable_from_python, watch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinefuse.pipeline.kernels import filters, maths, sampling
-from kinefuse.pipeline.kernels.formulas import formula
-from kinefuse.pipeline.methods.head_start import run_later_stages
+from kinefuse.kernels import filters, maths, sampling
+from kinefuse.kernels.formulas import formula
+from kinefuse.methods.precompile import run_later_stages
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 shapes = st.tuples(st.integers(32, 50), st.integers(32, 70))
@@ -64,7 +64,7 @@ def test_fetching_is_bilinear(random, shape):
     plane = random.random(shape, np.float32)
     xs, ys = random.uniform(-5, 75, (2, 1, 30)).astype(np.float32)
     expected = [references.bilinear(plane, x, y) for x, y in zip(xs[0], ys[0], strict=True)]
-    np.testing.assert_allclose(sampling.fetched(plane, xs, ys)[0], expected, atol=1e-4)
+    np.testing.assert_allclose(sampling.remap(plane, xs, ys)[0], expected, atol=1e-4)
 
 
 @given(generators, st.integers(1, 2000), st.floats(0, 1))
@@ -78,7 +78,7 @@ def test_a_kernel_is_compiled_again_when_what_it_imports_changes(tmp_path):
     (tmp_path / "factor.py").write_text("FACTOR = 2\n")
     (tmp_path / "scale.py").write_text(
         "from kinefuse.factor import FACTOR\n"
-        "from kinefuse.pipeline.kernels.compiled import kernel\n"
+        "from kinefuse.kernels.compiled import kernel\n"
         "@kernel\n"
         "def scaled(x): return FACTOR * x\n"
     )
@@ -90,7 +90,7 @@ def test_a_kernel_is_compiled_again_when_what_it_imports_changes(tmp_path):
 
 def test_the_head_start_compiles_what_a_run_uses():
     def versions():
-        modules = [module for name, module in sys.modules.items() if name.startswith("kinefuse.pipeline.")]
+        modules = [module for name, module in sys.modules.items() if name.startswith("kinefuse.")]
         return {
             value: len(value.signatures)
             for module in modules
@@ -109,10 +109,10 @@ def test_an_interrupt_during_a_kernel_is_raised_as_usual():
     script = """
 import itertools, random, signal
 import kinefuse
-from kinefuse.pipeline.rehearsal import rehearse
-from kinefuse.pipeline.scenes import demo_scene
+from kinefuse.warmup import warm_up
+from kinefuse.synthetic import demo_scene
 
-rehearse("auto").overlay()
+warm_up("auto").overlay()
 pictures = [demo_scene((640, 360)).frame(n)[0] for n in range(0, 12, 2)]
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 random.seed(0)

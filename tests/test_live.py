@@ -15,9 +15,9 @@ from helpers import WALKERS, decoded, ffmpeg, program, records, save, spans, unt
 
 import kinefuse
 from bench.rtsp import PASSWORD, free_port
-from kinefuse.pipeline.runner.handoff import Handoff
-from kinefuse.pipeline.scenes import Mover, Scene
-from kinefuse.stream.reading import opening
+from kinefuse.runner.bounded_queue import BoundedQueue
+from kinefuse.synthetic import Mover, Scene
+from kinefuse_stream.reading import opening
 
 CAMERA = "lavfi:testsrc2=s=320x180:r=25,format=yuyv422,realtime"
 
@@ -35,7 +35,7 @@ def first_shape(url):
 
 
 def test_a_lossy_queue_keeps_the_newest_frames_and_every_event():
-    queue = Handoff(2, lossy=True)
+    queue = BoundedQueue(2, lossy=True)
     for item in (1, "event", 2, 3, "another", 4):
         queue.put(item, is_frame=isinstance(item, int))
     queue.close()

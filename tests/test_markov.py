@@ -3,9 +3,9 @@ import references
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinefuse.pipeline.markov.gaussians import Gaussians, nearest
-from kinefuse.pipeline.markov.ice import MarkovSegmenter
-from kinefuse.pipeline.markov.icm import icm
+from kinefuse.markov.gaussians import Gaussians, nearest
+from kinefuse.markov.ice import MarkovSegmenter
+from kinefuse.markov.icm import icm
 
 seeds = st.integers(0, 2**32)
 

@@ -6,9 +6,9 @@ import pytest
 from helpers import WALKERS, watch
 
 from bench.identities import crossing_scene, switches
-from kinefuse.pipeline.objects.blobs import Features
-from kinefuse.pipeline.objects.tracker import Tracker
-from kinefuse.pipeline.scenes import Mover, Scene
+from kinefuse.objects.blobs import Features
+from kinefuse.objects.tracker import Tracker
+from kinefuse.synthetic import Mover, Scene
 
 
 @pytest.mark.parametrize("pan", [0, 0.1])

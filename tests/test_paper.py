@@ -4,7 +4,7 @@ import numpy as np
 from helpers import WALKERS, overlap, watch
 
 import kinefuse
-from kinefuse.pipeline.scenes import Scene
+from kinefuse.synthetic import Scene
 
 
 def test_each_mover_keeps_a_class_of_its_own():

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kinefuse
-from kinefuse.stream.address import public_name
-from kinefuse.stream.reading.frames import Frame, Reading
-from kinefuse.stream.reading.sources import open_source
+from kinefuse_stream.address import public_name
+from kinefuse_stream.reading.frames import Frame, ReadOptions
+from kinefuse_stream.reading.sources import open_source
 
 X264 = "-c:v libx264 -preset veryfast -crf 14 -g 10 -sc_threshold 0"
 REMUXED = {
@@ -55,7 +55,7 @@ def variant(source, name, options):
 
 
 def frames(source, **reading):
-    with closing(open_source(str(source), Reading(**reading))) as opened:
+    with closing(open_source(str(source), ReadOptions(**reading))) as opened:
         return [item for item in opened if isinstance(item, Frame)]
 
 

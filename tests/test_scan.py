@@ -10,14 +10,14 @@ import pytest
 from distributed import Client, LocalCluster
 from helpers import about, decoded, ffmpeg, probe, records, spans, until
 
-from kinefuse.pipeline.options import Options
-from kinefuse.pipeline.scanner.chunk import Chunk, scan_chunk
-from kinefuse.pipeline.scanner.findings import Findings
-from kinefuse.pipeline.scanner.inputs import Input
-from kinefuse.pipeline.scanner.workers import WorkerDiedError, Workers
-from kinefuse.pipeline.scenes import Mover, Scene
-from kinefuse.pipeline.segmenter import Segmenter
-from kinefuse.stream.writing.video import save_video
+from kinefuse.options import Options
+from kinefuse.segmenter import Segmenter
+from kinefuse.synthetic import Mover, Scene
+from kinefuse_app.scan.chunk import Chunk, scan_chunk
+from kinefuse_app.scan.findings import Findings
+from kinefuse_app.scan.inputs import Input
+from kinefuse_app.scan.workers import WorkerDiedError, Workers
+from kinefuse_stream.writing.video import save_video
 
 VISITS = [(10, 11), (33, 37), (50, 60)]  # brief; across the seam at 35 s; small and slow
 

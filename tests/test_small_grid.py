@@ -7,14 +7,14 @@ from helpers import callable_from_python
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinefuse.pipeline.flow.camera import field_of
-from kinefuse.pipeline.motion import likeness
-from kinefuse.pipeline.objects.blobs import Features, find_blobs, measure
-from kinefuse.pipeline.spatial.barriers import barriers, outskirts_of
-from kinefuse.pipeline.spatial.colour import all_regions
-from kinefuse.pipeline.spatial.edges import FAR, distance, edges_of, smoothed
-from kinefuse.pipeline.spatial.shrinking import shrunk
-from kinefuse.pipeline.spatial.working import BINS, Exposure
+from kinefuse.flow.camera import field_of
+from kinefuse.motion import likeness
+from kinefuse.objects.blobs import Features, find_blobs, measure
+from kinefuse.spatial.barriers import barriers, outskirts_of
+from kinefuse.spatial.colour import all_regions
+from kinefuse.spatial.downscale import downscale
+from kinefuse.spatial.edges import FAR, distance, edges_of, smoothed
+from kinefuse.spatial.working import BINS, Exposure
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 shapes = st.tuples(st.integers(9, 40), st.integers(9, 70))
@@ -24,7 +24,7 @@ shapes = st.tuples(st.integers(9, 40), st.integers(9, 70))
 def test_shrinking_takes_block_means_and_a_copy(random, shape, factor, channels):
     picture = random.integers(240, 256, size=(shape[0] + 8, shape[1] + 8, *channels), dtype=np.uint8)
     copy = np.zeros_like(picture)
-    small = shrunk(picture, factor, copy)
+    small = downscale(picture, factor, copy)
     np.testing.assert_allclose(small, references.block_means(picture, factor), atol=0.501)
     np.testing.assert_array_equal(copy, picture)
 

@@ -16,7 +16,7 @@ from PIL import Image
 from pycocotools import mask as coco
 
 import kinefuse
-from kinefuse.pipeline.runner.records import run_lengths
+from kinefuse.runner.records import run_lengths
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ import numpy as np
 
 from bench import accuracy, identities, live, paper, refinement, speed
 from bench.rtsp import MediaServer
-from kinefuse.pipeline.flow.simoncelli import pyramid, simoncelli_flow
-from kinefuse.pipeline.methods.paper import brightness
+from kinefuse.flow.simoncelli import pyramid, simoncelli_flow
+from kinefuse.methods.paper import brightness
 
 existing = click.Path(exists=True, path_type=Path)
 

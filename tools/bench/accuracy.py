@@ -9,7 +9,7 @@ from pprint import pformat
 
 from bench import footage
 from bench.fit import Run, fitted, group_scores, improved, run_all
-from kinefuse.pipeline.motion.weights import CONTEXT, EVIDENCE
+from kinefuse.motion.weights import CONTEXT, EVIDENCE
 
 ROUNDS, FOLDS = 4, 4
 SHIPPED = (EVIDENCE, CONTEXT)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Array, Field, Labels
-from kinefuse.pipeline.markov.icm import icm
+from kinefuse.arrays import Array, Field, Labels
+from kinefuse.markov.icm import icm
 
 ROUNDS = 5
 

@@ -14,11 +14,11 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from bench.footage import Sequence
-from kinefuse.pipeline.arrays import Array
-from kinefuse.pipeline.flow.pair import PairMatcher
-from kinefuse.pipeline.motion.field import CUE_NAMES, MotionField
-from kinefuse.pipeline.motion.weights import Weights
-from kinefuse.pipeline.spatial.working import Exposure
+from kinefuse.arrays import Array
+from kinefuse.flow.pair import PairMatcher
+from kinefuse.motion.field import CUE_NAMES, MotionField
+from kinefuse.motion.weights import Weights
+from kinefuse.spatial.working import Exposure
 
 Tables = tuple[Weights, Weights]
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Array, Picture
-from kinefuse.pipeline.scenes import Mover, Scene
-from kinefuse.pipeline.spatial.working import working_picture
-from kinefuse.stream.reading.frames import Frame, Reading
-from kinefuse.stream.reading.sources import open_source
+from kinefuse.arrays import Array, Picture
+from kinefuse.spatial.working import working_picture
+from kinefuse.synthetic import Mover, Scene
+from kinefuse_stream.reading.frames import Frame, ReadOptions
+from kinefuse_stream.reading.sources import open_source
 
 LONGEST = 620  # frames of a sequence that are used
 LEAD = 100  # frames before the first judged one
@@ -34,7 +34,7 @@ def load(folder: Path) -> Iterator[Sequence]:
         paths = {int(path.stem): path for path in (place / "truth").glob("*.png")}
         first = max(min(paths) - LEAD, 0)
         video = place / "video.mp4"
-        source = open_source(str(video if video.exists() else place / "frames"), Reading())
+        source = open_source(str(video if video.exists() else place / "frames"), ReadOptions())
         frames = (item for item in source if isinstance(item, Frame))
         pictures = [working_picture(frame.picture) for frame in islice(frames, first, first + LONGEST)]
         source.close()
@@ -43,7 +43,7 @@ def load(folder: Path) -> Iterator[Sequence]:
             for index, path in paths.items()
             if index < first + LONGEST
         }
-        yield Sequence(place.parent.name, place.name, float(1 / source.facts.rate), pictures, truths)
+        yield Sequence(place.parent.name, place.name, float(1 / source.info.rate), pictures, truths)
 
 
 def _shrunk_truth(truth: Array) -> Array:

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 import kinefuse
-from kinefuse.pipeline.render.overlay import colour_of
-from kinefuse.pipeline.scenes import Mover, Scene
+from kinefuse.render.overlay import colour_of
+from kinefuse.synthetic import Mover, Scene
 
 SECONDS, SCENES = 5, 10
 SETTLING = 0.6  # seconds in view before a mover's id is taken as its own

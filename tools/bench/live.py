@@ -13,13 +13,12 @@ import psutil
 import kinefuse
 from bench.rtsp import MediaServer
 from bench.timing import busy_scene, pictures_of, to_and_fro, whole_process
-from kinefuse.pipeline.runner.outputs import Outputs
-from kinefuse.pipeline.runner.run import Run
-from kinefuse.pipeline.runner.sinks import Sink, VideoSink
-from kinefuse.pipeline.runner.tally import Tally
-from kinefuse.stream.reading.frames import Frame, Reading
-from kinefuse.stream.writing.formats import choose_format
-from kinefuse.stream.writing.video import save_video
+from kinefuse.runner.sinks import Sink, VideoSink
+from kinefuse.runner.stats import RunStats
+from kinefuse_app.outputs import Outputs, prepare_run
+from kinefuse_stream.reading.frames import Frame, ReadOptions
+from kinefuse_stream.writing.formats import choose_format
+from kinefuse_stream.writing.video import save_video
 
 SECONDS = 20
 
@@ -30,7 +29,7 @@ class _TimedOutputs(Outputs):
 
     delays: list[float] = field(default_factory=list)
 
-    def opened(self, tally: Tally) -> Iterator[Sink]:
+    def opened(self, stats: RunStats) -> Iterator[Sink]:
         delays, (url,) = self.delays, self.output
 
         class Timed(VideoSink):
@@ -38,7 +37,7 @@ class _TimedOutputs(Outputs):
                 super().frame(frame, result)
                 delays.append(time.monotonic() - frame.arrived)
 
-        yield Timed(url, choose_format(url), "overlay", tally.facts, watched=True)
+        yield Timed(url, choose_format(url), "overlay", stats.info, watched=True)
 
 
 def _camera_clip(folder: Path, size: tuple[int, int], fps: int) -> Path:
@@ -53,9 +52,9 @@ def relay(server: MediaServer, folder: Path) -> None:
     for size in ((1920, 1080), (1280, 720)):
         server.play(_camera_clip(folder, size, 30), "in")
         outputs = _TimedOutputs(output=[server.url("out")])
-        run = Run(server.url("in"), Reading(end=SECONDS), kinefuse.Segmenter(), outputs)
-        run.pump()
-        dropped, (median, worst) = run.tally.dropped(), 1000 * np.percentile(outputs.delays, [50, 99])
+        run = prepare_run(server.url("in"), ReadOptions(end=SECONDS), kinefuse.Segmenter(), outputs)
+        run.process()
+        dropped, (median, worst) = run.stats.dropped(), 1000 * np.percentile(outputs.delays, [50, 99])
         print(
             f"{size[1]}p30: {dropped / (dropped + len(outputs.delays)):.1%} dropped;"
             f" delay {median:.0f} ms, 99th percentile {worst:.0f} ms"

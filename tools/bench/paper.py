@@ -10,10 +10,10 @@ import numpy as np
 
 import kinefuse
 from bench.baselines import affine_map, region_vote
-from kinefuse.pipeline.arrays import Labels
-from kinefuse.pipeline.methods.paper import PaperMethod
-from kinefuse.pipeline.options import Options
-from kinefuse.pipeline.scenes import Mover, Scene, demo_scene
+from kinefuse.arrays import Labels
+from kinefuse.methods.paper import PaperMethod
+from kinefuse.options import Options
+from kinefuse.synthetic import Mover, Scene, demo_scene
 
 WINDOWS = (3, 7, 11, 21, 31)
 JUDGED_FRAMES = (2, 4, 6)

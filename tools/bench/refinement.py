@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import kinefuse
-from kinefuse.pipeline.scenes import Mover, Scene, demo_scene
+from kinefuse.synthetic import Mover, Scene, demo_scene
 
 
 def subtractor_errors() -> tuple[float, float]:

@@ -11,8 +11,8 @@ from typing import Self
 
 import av
 
-from kinefuse.stream.reading.timeline import seconds
-from kinefuse.stream.writing.encoding import retimed
+from kinefuse_stream.reading.timeline import seconds
+from kinefuse_stream.writing.encoding import retimed
 
 USER, PASSWORD = "cam", "s3cret"
 

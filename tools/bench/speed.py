@@ -23,8 +23,8 @@ from bench.timing import (
     to_and_fro,
     whole_process,
 )
-from kinefuse.pipeline.arrays import Picture
-from kinefuse.stream.writing.video import save_video
+from kinefuse.arrays import Picture
+from kinefuse_stream.writing.video import save_video
 
 FULL_HD = (1920, 1080)
 _HEADER = "| Work | Ours | Peer | Theirs | Rate |\n|---|---|---|---|---|"

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from kinefuse.pipeline.arrays import Picture
-from kinefuse.pipeline.render.overlay import colour_of
-from kinefuse.pipeline.scenes import Mover, Scene
+from kinefuse.arrays import Picture
+from kinefuse.render.overlay import colour_of
+from kinefuse.synthetic import Mover, Scene
 
-KINEFUSE = (sys.executable, "-m", "kinefuse")
+KINEFUSE = (sys.executable, "-m", "kinefuse_app")
 WARM_UP = 10  # frames that are not timed
 
 

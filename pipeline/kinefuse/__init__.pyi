@@ -1,0 +1,12 @@
+from .errors import KinefuseError as KinefuseError
+from .errors import OutputError as OutputError
+from .errors import SourceError as SourceError
+from .errors import UsageError as UsageError
+from .fusion.vote import fuse as fuse
+from .objects.events import Event as Event
+from .objects.observation import Object as Object
+from .refinement import refine as refine
+from .result import Result as Result
+from .runner.segmenting import segment as segment
+from .segmenter import Segmenter as Segmenter
+from .version import __version__ as __version__

@@ -1,0 +1,101 @@
+"""The default method: motion is estimated on a small copy of the frame, and fused at full size."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from kinefuse.arrays import Labels, Picture
+from kinefuse.flow.pair import FramePair, PairMatcher
+from kinefuse.fusion.upsample import upsample
+from kinefuse.fusion.vote import fuse_in_place
+from kinefuse.methods.precompile import begin_precompiling
+from kinefuse.motion.changes import ChangeDetector
+from kinefuse.motion.field import MotionField
+from kinefuse.objects.blobs import Features
+from kinefuse.objects.observation import Change, Observation, Segmentation, Stages
+from kinefuse.objects.track import Track
+from kinefuse.objects.tracker import Tracker
+from kinefuse.options import Options
+from kinefuse.spatial.colour import ColourClasses, all_regions, regions_on_demand
+from kinefuse.spatial.working import Exposure, WorkingFrame, downscale_factor, working_picture
+
+SWEEPS = 2
+
+
+def default_window(factor: int) -> int:
+    """Wide enough to reach across the blur of the small grid, and no wider, since votes eat thin limbs."""
+    # Up to 15 a side, votes fit in a byte and are counted twice as fast.
+    return min(max(min(3 * factor + 4, 15), 2 * factor - 1), 31) | 1
+
+
+class AutoMethod:
+    def __init__(self, options: Options, allowed: Labels | None, ids: Iterator[int]) -> None:
+        begin_precompiling()
+        self._options, self._allowed, self._ids = options, allowed, ids
+        self._small_allowed = None if allowed is None else working_picture(allowed)[..., 0] >> 7
+        self._previous: WorkingFrame | None = None
+        self._changes = ChangeDetector()
+
+    def step(self, picture: Picture, elapsed: float, kept: Picture | None = None) -> Segmentation:
+        """If the picture may be altered later, `kept` is filled with a copy, for the result to hold."""
+        small, picture = working_picture(picture, kept), picture if kept is None else kept
+        if self._previous is None:
+            self._start_cold(small)
+            return self._fused(picture, None)
+        previous = self._previous
+        self._previous = frame = self._exposure.frame(small, elapsed)
+        pair = self._matcher.match(frame, previous, self._field.belief, elapsed)
+        change = self._changes.change(frame.coarse, previous.coarse, pair.origins, elapsed)
+        if change == "cut":
+            self._start_cold(small)
+        elif change == "light":  # the flow is worthless, so this frame keeps the last one's movers
+            self._field.relight(self._expose_afresh(small))
+        else:
+            self._follow(small, frame, pair)
+        return self._fused(picture, change)
+
+    def _expose_afresh(self, small: Picture) -> WorkingFrame:
+        self._exposure = Exposure()
+        self._previous = self._exposure.frame(small, 0)
+        return self._previous
+
+    def _start_cold(self, small: Picture) -> None:
+        frame = self._expose_afresh(small)
+        self._matcher, self._field = PairMatcher(frame), MotionField(frame)
+        self._colours, self._tracker = ColourClasses(), Tracker(self._ids)
+        self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), (np.zeros_like(frame.soft),) * 2
+
+    def _follow(self, small: Picture, frame: WorkingFrame, pair: FramePair) -> None:
+        movers, elapsed = self._field.update(frame, pair), pair.clock.elapsed
+        if self._small_allowed is not None:
+            movers &= self._small_allowed
+        self._flow, features = pair.residual, Features(pair.residual, 2 / elapsed, frame.bins)
+        self._rough = self._tracker.update(movers, features, 2 * pair.camera, elapsed)
+        self._colours.learn(small, movers, elapsed)
+
+    def _fused(self, picture: Picture, change: Change | None) -> Segmentation:
+        factor, shape = downscale_factor(picture.shape), picture.shape[:2]
+        window = default_window(factor) if self._options.window == "auto" else self._options.window
+        small, odds, table, flow = self._rough, self._field.odds, self._colours.table, self._flow
+        labels = upsample(small, odds, factor, *shape)
+        fuse_in_place(regions_on_demand(picture, table, window // 2), labels, window, SWEEPS)
+        if self._allowed is not None:
+            labels &= self._allowed
+
+        def stages() -> Stages:
+            return Stages(all_regions(picture, table), flow, upsample(small, odds, factor, *shape))
+
+        margin = 2 * factor + SWEEPS * (window // 2)
+        seen = [track for track in self._tracker.tracks if not track.lost_for]
+        observations = [_observation(track, factor, margin, still=bool(change)) for track in seen]
+        return Segmentation(labels, observations, change, stages)
+
+
+def _observation(track: Track, factor: int, margin: int, *, still: bool) -> Observation:
+    """In the frame's pixels. Fusion can move an outline by the `margin`."""
+    left, top, right, bottom = [int(edge) * factor for edge in track.seen_box]
+    bounds = max(left - margin, 0), max(top - margin, 0), right + margin, bottom + margin
+    moves = (track.velocity, (0, 0), (0, 0)) if still else (track.velocity, track.shift, track.flow)
+    velocity, shift, flow = [(x * factor, y * factor) for x, y in moves]
+    return Observation(track.id, track.label, bounds, velocity, shift, flow, factor * math.sqrt(track.area))

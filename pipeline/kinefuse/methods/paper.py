@@ -1,0 +1,83 @@
+"""Jodoin and Mignotte's method as published, at the frame's own size."""
+
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from kinefuse.arrays import Field, Labels, Picture
+from kinefuse.flow.simoncelli import pyramid, simoncelli_flow
+from kinefuse.fusion.vote import fuse
+from kinefuse.kernels.sampling import origins_of
+from kinefuse.markov.ice import MarkovSegmenter
+from kinefuse.motion.changes import ChangeDetector
+from kinefuse.motion.translations import Translations
+from kinefuse.objects.observation import Change, Observation, Segmentation, Stages
+from kinefuse.options import Options
+
+WINDOW = 11  # the best mean in the paper's Fig. 4
+LEAST_BRIGHTNESS_VARIANCE = 4.0  # square grey levels
+
+
+def brightness(picture: Picture) -> Picture:
+    return picture if picture.ndim == 2 else cv2.transform(picture, np.full((1, 3), 1 / 3))
+
+
+class PaperMethod:
+    def __init__(self, options: Options, allowed: Labels | None, ids: Iterator[int]) -> None:
+        self._options, self._allowed, self._next_ids = options, allowed, ids
+        self._window = WINDOW if options.window == "auto" else options.window
+        self._previous: list[Field] | None = None
+        self._changes = ChangeDetector()
+        self.start_cold()
+
+    def start_cold(self) -> None:
+        options = self._options
+        self._brightness = MarkovSegmenter(options.regions, options.beta, LEAST_BRIGHTNESS_VARIANCE)
+        self._motion = Translations(options.classes, options.beta)
+        self._ids: dict[int, int] = {}
+
+    def step(self, picture: Picture, elapsed: float, kept: Picture | None = None) -> Segmentation:
+        if kept is not None:
+            kept[:] = picture
+        height, width = picture.shape[:2]
+        current = pyramid(brightness(picture))
+        previous, self._previous = self._previous, current
+        if previous:
+            flow = simoncelli_flow(current, previous)
+            change = self._change(current, previous, flow, elapsed)
+        else:
+            flow, change = np.zeros((2, *current[0].shape), np.float32), None
+        if change:
+            self.start_cold()
+        flow = flow[:, :height, :width]
+        regions = self._brightness.segment(current[0][None, :height, :width])
+        rough = self._motion.segment(flow) if previous and not change else np.zeros_like(regions)
+        labels = fuse(regions, rough, self._window, self._options.sweeps)
+        if self._allowed is not None:
+            labels &= self._allowed
+        observations = self._observations(labels, elapsed)
+        return Segmentation(labels, observations, change, lambda: Stages(regions, flow, rough))
+
+    def _change(
+        self, current: list[Field], previous: list[Field], flow: Field, elapsed: float
+    ) -> Change | None:
+        level = max(len(current) - 3, 0)  # 50 to 100 pixels high
+        u, v = flow[:, :: 2**level, :: 2**level] / 2**level
+        return self._changes.change((current[level],), (previous[level],), origins_of(u, v), elapsed)
+
+    def _observations(self, labels: Labels, elapsed: float) -> list[Observation]:
+        """Here an object is a motion class, for as long as it has pixels."""
+        height, width = labels.shape
+        moving = range(1, self._options.classes)
+        areas = {label: int(np.count_nonzero(labels == label)) for label in moving}
+        self._ids = {label: self._ids.get(label) or next(self._next_ids) for label in moving if areas[label]}
+        observations = []
+        for label, id_ in self._ids.items():
+            u, v = self._motion.velocities[label].tolist()
+            velocity, girth = (u / elapsed, v / elapsed), math.sqrt(areas[label])
+            observations.append(
+                Observation(id_, label, (0, 0, width, height), velocity, (u, v), (u, v), girth)
+            )
+        return observations

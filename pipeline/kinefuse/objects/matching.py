@@ -1,0 +1,58 @@
+"""How well each track fits each blob. Boxes are left, top, right and bottom."""
+
+import math
+
+import numpy as np
+
+from kinefuse.arrays import Array
+from kinefuse.kernels.compiled import helper, kernel
+from kinefuse.objects.blobs import Blobs
+from kinefuse.objects.track import Track
+
+SAME_LOOKS = 0.55  # the Bhattacharyya coefficient of colours from which a lost object is recognised
+
+
+def affinities(tracks: list[Track], blobs: Blobs, elapsed: float) -> tuple[Array, Array]:
+    """For each track and blob: how well they match, and how much of the track's box the blob's covers."""
+    states = np.array([(*t.box, t.lost_for, math.hypot(*t.velocity), t.established) for t in tracks])
+    return _affinities(states, np.array([track.colours for track in tracks]), blobs, elapsed)
+
+
+def neighbours(blobs: Blobs, blob: int) -> list[int]:
+    """The blobs that this one is close to, for their size."""
+    boxes, own = blobs.boxes, blobs.boxes[blob]
+    gaps = np.maximum(boxes[:, :2] - own[2:], own[:2] - boxes[:, 2:]).max(axis=1)
+    close = np.flatnonzero(gaps < 2 + 0.2 * np.sqrt(blobs.areas))
+    return [other for other in close.tolist() if other != blob]
+
+
+@kernel
+def _affinities(states: Array, colours: Array, blobs: Blobs, elapsed: float) -> tuple[Array, Array]:
+    shape = len(states), len(blobs.boxes)
+    affinity, covered = np.zeros(shape), np.zeros(shape)
+    for track in range(len(states)):
+        left, top, right, bottom, lost, speed, established = states[track]
+        box = left, top, right, bottom
+        slack = 2 + speed * (0.3 * lost + elapsed) + 0.1 * math.sqrt(_area(box))
+        widened = left - slack, top - slack, right + slack, bottom + slack
+        for blob in range(len(blobs.boxes)):
+            other = blobs.boxes[blob, 0], blobs.boxes[blob, 1], blobs.boxes[blob, 2], blobs.boxes[blob, 3]
+            covered[track, blob], shared = _shared(box, other) / _area(box), _shared(widened, other)
+            overlap = shared / (_area(widened) + _area(other) - shared)
+            if overlap > 0.01:
+                looks = 0.0
+                for colour in range(colours.shape[1]):
+                    looks += math.sqrt(colours[track, colour] * blobs.colours[blob, colour])
+                if lost < elapsed + 0.1 or looks > SAME_LOOKS:
+                    affinity[track, blob] = math.sqrt(overlap) * looks**2 * (1 + established)
+    return affinity, covered
+
+
+@helper
+def _area(box: tuple[float, ...]) -> float:
+    return max(box[2] - box[0], 1) * max(box[3] - box[1], 1)
+
+
+@helper
+def _shared(a: tuple[float, ...], b: tuple[float, ...]) -> float:
+    return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)

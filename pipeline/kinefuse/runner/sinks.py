@@ -1,0 +1,113 @@
+"""What each kind of output takes from a run."""
+
+from pathlib import Path
+
+from kinefuse.result import Result
+from kinefuse.runner.records import objects_record
+from kinefuse_stream.address import scheme_of, stem_of
+from kinefuse_stream.reading.frames import AudioPacket, Frame, StreamInfo
+from kinefuse_stream.writing.clips import ClipRecorder, clip_name
+from kinefuse_stream.writing.drawing import Drawing
+from kinefuse_stream.writing.formats import Format
+from kinefuse_stream.writing.masks import MaskFolder
+from kinefuse_stream.writing.publisher import Publisher
+from kinefuse_stream.writing.records import Record, open_events, open_objects
+from kinefuse_stream.writing.video import VideoWriter
+
+
+class Sink:
+    """Every method but the constructor is called on the sink's own thread."""
+
+    target: str
+    takes_frames = True
+    writes = True  # as against serving
+    watched = False  # whether someone sees it as it is written, so that a late frame is worth less than none
+
+    def frame(self, frame: Frame, result: Result) -> None:
+        pass
+
+    def sound(self, sound: AudioPacket) -> None:
+        pass
+
+    def event(self, record: Record) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+class VideoSink(Sink):
+    """`view` is one of VIEWS, or None for the labels themselves."""
+
+    def __init__(
+        self, target: str, chosen: Format, view: str | None, info: StreamInfo, *, watched: bool = False
+    ) -> None:
+        self.target, self.watched, self._view = target, watched, view
+        self._writer = (Publisher if scheme_of(target) else VideoWriter)(target, chosen, info)
+
+    def frame(self, frame: Frame, result: Result) -> None:
+        self._writer.write(_drawing(result, self._view), frame)
+
+    def sound(self, sound: AudioPacket) -> None:
+        self._writer.write_audio(sound)
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class MaskSink(Sink):
+    def __init__(self, target: str) -> None:
+        self.target, self._folder = target, MaskFolder(Path(target))
+
+    def frame(self, frame: Frame, result: Result) -> None:
+        self._folder.write(result.labels, result.index)
+
+
+class ObjectSink(Sink):
+    def __init__(self, target: str) -> None:
+        self.target, self._file = target, open_objects(target)
+
+    def frame(self, frame: Frame, result: Result) -> None:
+        self._file.write(objects_record(result))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class EventSink(Sink):
+    takes_frames = False
+
+    def __init__(self, target: str) -> None:
+        self.target, self._file = target, open_events(target)
+
+    def event(self, record: Record) -> None:
+        self._file.write(record)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class ClipSink(Sink):
+    def __init__(self, target: str, info: StreamInfo) -> None:
+        self.target, self._recorder, self._stem = target, ClipRecorder(info), stem_of(info.name)
+        Path(target).mkdir(parents=True, exist_ok=True)
+
+    def frame(self, frame: Frame, result: Result) -> None:
+        self._recorder.write(_drawing(result, "overlay"), frame)
+
+    def event(self, record: Record) -> None:
+        if record["type"] == "motion-start":
+            local_time = record.get("clock", "")[:19].replace(":", "-")
+            name = local_time or clip_name(self._stem, record["start"])
+            self._recorder.begin(Path(self.target, f"{name}.mp4"), record["start"])
+        elif record["type"] == "motion":
+            self._recorder.end()
+
+    def close(self) -> None:
+        self._recorder.close()
+
+
+def _drawing(result: Result, view: str | None) -> Drawing:
+    if view == "overlay":
+        return Drawing(result.labels.shape, result.overlay, result.overlay_patches)
+    return Drawing.of(result.view(view) if view else result.labels)

@@ -1,0 +1,40 @@
+"""Chooses the reader for a source."""
+
+from av.container import InputContainer
+
+from kinefuse_stream.address import Kind, kind_of, scheme_of
+from kinefuse_stream.errors import UsageError
+from kinefuse_stream.reading.frames import ReadOptions, Source
+from kinefuse_stream.reading.live import LiveSource, Paced
+from kinefuse_stream.reading.opening import open_video
+from kinefuse_stream.reading.pictures import Pictures
+from kinefuse_stream.reading.recording import Recording
+
+
+def open_source(source: str, reading: ReadOptions) -> Source:
+    kind = kind_of(source)
+    if reading.start < 0 or (reading.end is not None and reading.end <= reading.start):
+        raise UsageError(
+            f"start must be at least 0, and end after it; got {reading.start:g} and {reading.end}"
+        )
+    if reading.fps is not None and not 0.001 <= reading.fps <= 1000:
+        raise UsageError(f"fps must be from 0.001 to 1000; got {reading.fps:g}")
+    if reading.size and kind is not Kind.CAMERA:
+        raise UsageError("size chooses a camera's mode; leave it out for other sources")
+    recording: Source
+    if kind is Kind.PICTURES:
+        recording = Pictures(source, reading)
+    else:
+        opened = open_video(source, reading)
+        if kind is Kind.CAMERA or (kind is Kind.URL and not _is_download(source, opened[0])):
+            return LiveSource(source, reading, opened)
+        recording = Recording(source, reading, opened)
+    return Paced(recording, live=True) if reading.live else recording
+
+
+def _is_download(url: str, container: InputContainer) -> bool:
+    if scheme_of(url) not in ("http", "https", "file", "ftp"):
+        return False
+    if container.format.name == "hls":  # only a finished playlist has a duration
+        return bool(container.duration)
+    return container.format.name != "mpjpeg" and ((container.size or 0) > 0 or bool(container.duration))

@@ -1,0 +1,120 @@
+"""Short files around events, made without encoding twice."""
+
+import io
+import itertools
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import av
+
+from kinefuse_stream.address import local
+from kinefuse_stream.reading.frames import Frame, ReadOptions, StreamInfo
+from kinefuse_stream.reading.recording import Recording
+from kinefuse_stream.reading.timeline import seconds
+from kinefuse_stream.writing.audio import AudioTrack
+from kinefuse_stream.writing.drawing import Drawing
+from kinefuse_stream.writing.encoding import VideoTrack, retimed
+from kinefuse_stream.writing.formats import FORMATS
+from kinefuse_stream.writing.video import FLUSHING
+
+PADDING = 3.0  # seconds before an event; as much again may pass before it is confirmed
+_BROWSER_CODECS = ("h264", "hevc", "vp9", "av1")
+_MATROSKA_CODECS = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3",
+                    "vp8", "ffv1", "prores", "theora")  # fmt: skip
+
+
+def clip_name(stem: str, start: float) -> str:
+    minutes, second = divmod(int(start), 60)
+    return f"{stem}-{minutes // 60:02d}h{minutes % 60:02d}m{second:02d}s"
+
+
+class ClipRecorder:
+    """Encodes all the time and remembers the last seconds, so that a clip can begin in the past."""
+
+    def __init__(self, info: StreamInfo) -> None:
+        self._info = info
+        self._encoder_home = av.open(io.BytesIO(), "w", "mp4")  # never fed; gives the encoder MP4's settings
+        self._track: VideoTrack | None = None
+        self._groups: deque[list[av.Packet[Any]]] = deque()  # each starts at a keyframe
+        self._clip: av.container.OutputContainer | None = None
+
+    def write(self, drawing: Drawing, frame: Frame) -> None:
+        if not self._track:
+            self._track = VideoTrack(
+                self._encoder_home, FORMATS["mp4"], self._info, drawing.shape, frame, low_delay=True
+            )
+            self._encoder_home.start_encoding()
+        for packet in self._track.encode(drawing, frame, frame.time):
+            if packet.is_keyframe:
+                self._groups.append([])
+            self._groups[-1].append(packet)
+            self._record(packet)
+        while len(self._groups) > 1 and _time(self._groups[1][0]) < frame.time - 2 * PADDING:
+            self._groups.popleft()
+
+    def begin(self, path: Path, start: float) -> None:
+        assert self._track
+        self.end()
+        self._clip = av.open(local(path), "w", "mp4", container_options=FLUSHING | FORMATS["mp4"].options)
+        self._stream = self._clip.add_stream_from_template(self._track.stream)
+        first = max(sum(_time(group[0]) <= start - PADDING for group in self._groups) - 1, 0)
+        self._origin = _time(self._groups[first][0])
+        for packet in itertools.chain.from_iterable(list(self._groups)[first:]):
+            self._record(packet)
+
+    def end(self) -> None:
+        clip, self._clip = self._clip, None
+        if clip:
+            clip.close()
+
+    def close(self) -> None:
+        self.end()
+        self._encoder_home.close()
+
+    def _record(self, packet: "av.Packet[Any]") -> None:
+        if self._clip:
+            self._clip.mux(retimed(packet, self._stream, -self._origin))
+
+
+def _time(packet: "av.Packet[Any]") -> float:
+    return seconds(packet.pts or 0, packet.time_base)
+
+
+def copy_suffix(recording: Recording) -> str | None:
+    """The container that this video can be copied into, or None if it has to be encoded again."""
+    context, container = recording.stream.codec_context, recording.container.format.name
+    reordered_avi = container == "avi" and context.has_b_frames
+    if not recording.packets.seekable or reordered_avi or container in ("mpeg", "mpegvideo"):
+        return None  # packets there lack the timestamps that a copy needs
+    codec = context.codec.canonical_name
+    return ".mp4" if codec in _BROWSER_CODECS else ".mkv" if codec in _MATROSKA_CODECS else None
+
+
+def copy_clip(source: str, start: float, end: float, path: Path) -> None:
+    """Copy from the last keyframe at or before `start` up to `end`, with the audio."""
+    recording = Recording(source, ReadOptions(sound=True))
+    chosen = FORMATS[path.suffix[1:]]
+    try:
+        with av.open(local(path), "w", chosen.muxer) as clip:
+            video = clip.add_stream_from_template(recording.stream, opaque=True)
+            audio = recording.info.audio and AudioTrack(clip, recording.info.audio, chosen.audio)
+            recording.packets.find_origin()
+            packets = (packet for packet in recording.packets.from_keyframe(start) if packet is not None)
+            origin, last_stamp = None, recording.timeline.origin + end
+            for packet in packets:
+                if packet.stream_index != recording.stream.index:
+                    for sound in recording.sounds(packet):
+                        if audio and origin is not None and origin <= sound.time < end:
+                            clip.mux(audio.encode(sound, sound.time - origin))
+                    continue
+                time = recording.timeline.time_of(packet)
+                origin = time if origin is None else origin
+                if packet.dts is not None and seconds(packet.dts, packet.time_base) > last_stamp:
+                    break
+                if time >= origin:
+                    clip.mux(retimed(packet, video, -origin - recording.timeline.origin))
+            if audio:
+                clip.mux(audio.flush())
+    finally:
+        recording.close()

@@ -1,0 +1,122 @@
+"""Pictures to packets, with the source's timing, colours and aspect ratio."""
+
+from fractions import Fraction
+from typing import Any
+
+import av
+import cv2
+from av.container import OutputContainer
+from av.video.reformatter import ColorRange, VideoReformatter
+from numpy.typing import NDArray
+
+from kinefuse_stream.reading.frames import Frame, StreamInfo
+from kinefuse_stream.writing.drawing import Drawing, patch
+from kinefuse_stream.writing.formats import Format, encoder_options
+
+_TICK = Fraction(1, 90000)
+_BT709, _UNSPECIFIED = 1, 2  # in FFmpeg's numbering of matrices, primaries and transfer curves
+_MATRICES = {1: "ITU709", 4: "FCC", 5: "ITU601", 6: "ITU601", 7: "SMPTE240M", 9: "BT2020"}
+_ANY_SIZE = ("rawvideo", "ffv1", "gif", "qtrle", "png")
+_PIXELS_BY_CHANNELS = {1: "gray", 3: "bgr24", 4: "bgra"}
+
+
+class VideoTrack:
+    """Adds a video stream to a container, at the size of the first picture."""
+
+    def __init__(
+        self,
+        container: OutputContainer,
+        chosen: Format,
+        info: StreamInfo,
+        shape: tuple[int, ...],
+        frame: Frame,
+        *,
+        low_delay: bool,
+    ) -> None:
+        stream = container.add_stream(chosen.codec, info.rate, encoder_options(chosen, low_delay=low_delay))
+        assert isinstance(stream, av.VideoStream)
+        self.stream, self._chosen, self._reformatter = stream, chosen, VideoReformatter()
+        self._size = height, width = shape
+        self._padding = (0, 0) if chosen.codec in _ANY_SIZE else (height % 2, width % 2)
+        self._last_stamp = -1
+        self._canvas: av.VideoFrame | None = None
+        self._tick = 1 / info.rate if chosen.steady_rate else _TICK
+        self._frame_ticks = round(1 / info.rate / self._tick)
+        context = stream.codec_context
+        context.height, context.width = height + self._padding[0], width + self._padding[1]
+        context.pix_fmt, context.time_base = chosen.pixels, self._tick
+        context.gop_size = max(round(info.rate * (1 if low_delay else 2)), 1)
+        # Frame threads add delay, and cost x264 a tenth more processor time.
+        context.thread_type = "SLICE" if low_delay or chosen.codec == "libx264" else "AUTO"
+        context.sample_aspect_ratio = 1 / info.pixel_aspect if frame.rotation % 180 else info.pixel_aspect
+        self._conversion = self._tag_colours(frame.stored) if chosen.pixels.startswith("yuv") else {}
+
+    def _tag_colours(self, source: av.VideoFrame) -> dict[str, Any]:
+        """Convert back by the matrix that the source was read with, so that its colours are kept."""
+        context = self.stream.codec_context
+        context.color_range = ColorRange.JPEG if self._chosen.pixels.startswith("yuvj") else ColorRange.MPEG
+        if self._chosen.codec == "mjpeg" or (
+            self._chosen.codec == "rawvideo" and source.colorspace != _BT709
+        ):
+            context.colorspace = _UNSPECIFIED
+        elif source.format.is_rgb or source.format.has_palette:
+            context.colorspace = context.color_primaries = context.color_trc = _BT709
+        else:
+            context.colorspace = source.colorspace if source.colorspace in _MATRICES else _UNSPECIFIED
+            context.color_primaries, context.color_trc = source.color_primaries, source.color_trc
+        return {
+            "dst_colorspace": _MATRICES.get(context.colorspace, "ITU601"),
+            "dst_color_range": context.color_range,
+        }
+
+    def encode(self, drawing: Drawing, source: Frame, time: float) -> list["av.Packet[Any]"]:
+        stored = source.stored
+        same_grid = not source.rotation and (stored.height, stored.width) == self._size
+        halves = self._chosen.pixels == "yuv420p" and not (stored.height % 2 or stored.width % 2)
+        if drawing.patches and same_grid and halves:
+            frame = self._canvas = self._canvas or av.VideoFrame(stored.width, stored.height, "yuv420p")
+            frame.make_writable()  # which copies it only if the encoder still holds it
+            patch(frame, self._converted(stored), drawing.patches(), self._conversion["dst_colorspace"])
+        else:
+            frame = self._converted(self._fitted(drawing.picture()))
+        # Matroska counts in milliseconds, so frames closer than that would collide.
+        least_step = 1 if self._chosen.steady_rate or self._last_stamp < 0 else 90
+        frame.pts = self._last_stamp = max(round(time / self._tick), self._last_stamp + least_step)
+        frame.time_base = self._tick
+        return self._timed(self.stream.encode(frame))
+
+    def _fitted(self, picture: NDArray[Any]) -> av.VideoFrame:
+        if picture.shape[:2] != self._size:
+            # Labels must not mix.
+            blend = cv2.INTER_NEAREST if self._chosen.pixels == "gray" else cv2.INTER_LINEAR
+            picture = cv2.resize(picture, self._size[::-1], interpolation=blend)
+        if any(self._padding):
+            picture = cv2.copyMakeBorder(
+                picture, 0, self._padding[0], 0, self._padding[1], cv2.BORDER_REPLICATE
+            )
+        return av.VideoFrame.from_numpy_buffer(picture, _PIXELS_BY_CHANNELS[picture[0, 0].size])
+
+    def _converted(self, frame: av.VideoFrame) -> av.VideoFrame:
+        plain = frame.format.name == self._chosen.pixels == "yuv420p" and frame.color_range != ColorRange.JPEG
+        if plain and _MATRICES.get(frame.colorspace, "ITU601") == self._conversion["dst_colorspace"]:
+            return frame
+        return self._reformatter.reformat(frame, format=self._chosen.pixels, threads=1, **self._conversion)
+
+    def flush(self) -> list["av.Packet[Any]"]:
+        return self._timed(self.stream.encode(None))
+
+    def _timed(self, packets: list["av.Packet[Any]"]) -> list["av.Packet[Any]"]:
+        for packet in packets:
+            packet.duration = self._frame_ticks  # without one, players drop the last frame
+        return packets
+
+
+def retimed(packet: "av.Packet[Any]", stream: av.stream.Stream, shift: float) -> "av.Packet[Any]":
+    """A copy of `packet` for `stream`, `shift` seconds later. Muxing alters the packet that it is given."""
+    assert packet.time_base is not None
+    ticks = round(shift * packet.time_base.denominator / packet.time_base.numerator)
+    copy: av.Packet[Any] = av.Packet(bytes(packet))
+    copy.stream, copy.time_base, copy.is_keyframe = stream, packet.time_base, packet.is_keyframe
+    copy.pts, copy.dts = (None if stamp is None else stamp + ticks for stamp in (packet.pts, packet.dts))
+    copy.duration = packet.duration or 0
+    return copy

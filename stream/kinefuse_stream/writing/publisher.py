@@ -1,0 +1,85 @@
+"""Publishes to a server, and keeps at it when the server goes away."""
+
+import contextlib
+import logging
+import socket
+import time
+from urllib.parse import urlsplit
+
+import av
+
+from kinefuse_stream.address import public_name
+from kinefuse_stream.errors import OutputError
+from kinefuse_stream.reading.frames import AudioPacket, Frame, StreamInfo
+from kinefuse_stream.reading.live import retry_delays
+from kinefuse_stream.reading.opening import network_cause
+from kinefuse_stream.writing.drawing import Drawing
+from kinefuse_stream.writing.formats import Format
+from kinefuse_stream.writing.video import VideoWriter
+
+TIMEOUT = 6.0  # seconds; servers pause for a few before they refuse a password
+# For each scheme: its usual port, and something that its servers answer.
+_GREETINGS = {
+    "rtsp": (554, b"OPTIONS * RTSP/1.0\r\nCSeq: 1\r\n\r\n"),
+    "rtmp": (1935, b"\x03" + bytes(1536)),
+    "rtsps": (322, b""),
+    "rtmps": (443, b""),
+}
+log = logging.getLogger("kinefuse")
+
+
+class Publisher:
+    """A first connection that fails is an error. After that, frames are skipped until the server is back."""
+
+    def __init__(self, url: str, chosen: Format, info: StreamInfo) -> None:
+        self._url, self._name = url, public_name(url)
+        self._writer = VideoWriter(url, chosen, info, timeout=TIMEOUT)
+        self._connected = self._ever_connected = False
+        self._retry_at, self._delays = 0.0, retry_delays()
+        try:
+            self._await_answer()
+        except OSError as error:
+            raise OutputError(f"{self._name}: {network_cause(error)}") from None
+
+    def write(self, drawing: Drawing, frame: Frame) -> None:
+        if time.monotonic() < self._retry_at:
+            return
+        try:
+            if self._ever_connected and not self._connected:
+                self._await_answer()
+            self._writer.write(drawing, frame)
+        except (av.FFmpegError, OSError) as error:
+            cause = network_cause(error)  # FFmpeg's own message quotes the URL, password and all
+        else:
+            if self._ever_connected and not self._connected:
+                log.warning("%s: publishing again", self._name)
+            self._connected = self._ever_connected = True
+            return
+        if not self._ever_connected:
+            raise OutputError(f"{self._name}: {cause}")
+        if self._connected:
+            log.warning("%s: %s; retrying", self._name, cause.partition(";")[0])
+            self._connected, self._delays = False, retry_delays()
+        self.close()
+        self._retry_at = time.monotonic() + next(self._delays)
+
+    def write_audio(self, sound: AudioPacket) -> None:
+        pass
+
+    def close(self) -> None:
+        with contextlib.suppress(av.FFmpegError, OSError):
+            self._writer.close()
+
+    def _await_answer(self) -> None:
+        """av 18 holds the GIL while it connects, so a frozen server would freeze every thread."""
+        try:
+            url = urlsplit(self._url)
+            given_port = url.port
+        except ValueError:
+            raise OSError(0, "malformed URL; percent-encode the password") from None
+        if url.scheme in _GREETINGS:
+            port, greeting = _GREETINGS[url.scheme]
+            with socket.create_connection((url.hostname, given_port or port), TIMEOUT) as server:
+                if greeting:
+                    server.sendall(greeting)
+                    server.recv(1)

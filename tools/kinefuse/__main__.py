@@ -1,4 +1,0 @@
-from kinefuse.cli import main
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,147 @@
+"""The outputs that a run was asked for: checked first, and opened only once there is a frame."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from kinefuse.runner.run import Run
+from kinefuse.runner.segmenting import open_when_ready
+from kinefuse.runner.sinks import (
+    ClipSink,
+    EventSink,
+    MaskSink,
+    ObjectSink,
+    Sink,
+    VideoSink,
+)
+from kinefuse.runner.stats import RunStats
+from kinefuse.segmenter import Segmenter
+from kinefuse_stream.address import Kind, kind_of, stem_of
+from kinefuse_stream.errors import UsageError
+from kinefuse_stream.reading.frames import ReadOptions, StreamInfo
+from kinefuse_stream.reading.live import Paced
+from kinefuse_stream.reading.pictures import picture_paths
+from kinefuse_stream.writing.formats import FORMATS, LABELS, Format, choose_format, is_broadcast
+from kinefuse_stream.writing.targets import check_targets, writing_to
+from kinefuse_stream.writing.video import check_writable
+
+DEFAULT_ADDRESS = ("127.0.0.1", 8765)
+
+
+class Video(NamedTuple):
+    target: str
+    view: str
+    format: Format
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    """Named as the command's flags are."""
+
+    output: Sequence[str] = ()
+    view: Sequence[str] = ()
+    format: Sequence[str] = ()
+    codec: str | None = None
+    quality: int | None = None
+    masks: str | None = None
+    objects: str | None = None
+    events: str | None = None
+    clips: str | None = None
+    serve: tuple[str, int] | None = None
+    token: str | None = None
+    overwrite: bool = False
+
+    @property
+    def targets(self) -> list[str]:
+        return list(filter(None, (*self.output, self.masks, self.objects, self.events, self.clips)))
+
+    @property
+    def watched(self) -> bool:
+        return bool(self.serve) or any(map(is_broadcast, self.output))
+
+    def or_default(self, info: StreamInfo) -> Self:
+        if self.targets or self.serve:
+            return self
+        if info.live:
+            return replace(self, serve=DEFAULT_ADDRESS)
+        suffix = self.format[0] if self.format else "mp4"
+        return replace(self, output=[f"{stem_of(info.name)}.motion.{suffix}"])
+
+    def check(self, source: str, other_inputs: Sequence[str] = ()) -> None:
+        for video in self._videos():
+            check_writable(video.target, video.format)
+        folders = list(filter(None, (self.clips, None if self._masks_as_video() else self.masks)))
+        files = self.targets
+        for folder in folders:
+            files.remove(folder)
+        pictures = picture_paths(source) if kind_of(source) is Kind.PICTURES else []
+        check_targets(files, folders, [source, *pictures, *other_inputs], overwrite=self.overwrite)
+
+    def opened(self, stats: RunStats) -> Iterator[Sink]:
+        """What may refuse to open comes first, so that a refusal leaves no file behind."""
+        info = stats.info
+        if self.serve:
+            from kinefuse_app.web.sink import BrowserSink  # aiohttp takes a fifth of a second to import
+
+            yield BrowserSink(self.serve, self.token, stats)
+        for target, view, chosen in self._videos():
+            yield VideoSink(target, chosen, view, info, watched=is_broadcast(target))
+        label_video = partial(VideoSink, chosen=LABELS, view=None, info=info)
+        openers: list[tuple[str | None, Callable[[str], Sink]]] = [
+            (self.masks, label_video if self._masks_as_video() else MaskSink),
+            (self.objects, ObjectSink),
+            (self.events, EventSink),
+            (self.clips, partial(ClipSink, info=info)),
+        ]
+        for place, opener in openers:
+            if place:
+                with writing_to(place):
+                    sink = opener(place)
+                yield sink
+
+    def _videos(self) -> list[Video]:
+        views, formats = (
+            self._for_each_output("view", self.view),
+            self._for_each_output("format", self.format),
+        )
+        videos = []
+        for target, view, name in zip(self.output, views, formats, strict=True):
+            chosen = choose_format(target, name, self.codec, self.quality, alpha=view == "cutout")
+            videos.append(Video(target, view or "overlay", chosen))
+        return videos
+
+    def _for_each_output(self, flag: str, values: Sequence[str]) -> Sequence[str | None]:
+        if len(values) <= 1:
+            return [values[0] if values else None] * len(self.output)
+        if len(values) != len(self.output):
+            raise UsageError(
+                f"give --{flag} once, or once for each -o; got {len(values)} for {len(self.output)}"
+            )
+        return values
+
+    def _masks_as_video(self) -> bool:
+        if not self.masks or self.masks.endswith(("/", "\\")):
+            return False
+        suffix = Path(self.masks).suffix[1:].lower()
+        if suffix != "mkv" and suffix in (*FORMATS, "png"):
+            raise UsageError(f"{self.masks}: masks must be exact; give a folder, or a name that ends in .mkv")
+        return suffix == "mkv" or self.masks == "-"
+
+
+def prepare_run(source: str, reading: ReadOptions, segmenter: Segmenter, asked: Outputs) -> Run:
+    """Check the outputs, and open the source."""
+    pictures = segmenter.options.zone_pictures()
+    asked.check(source, pictures)
+    writes_video = bool(asked.output) or not asked.targets
+    opened = open_when_ready(source, replace(reading, sound=writes_video), segmenter)
+    outputs = asked.or_default(opened.info)
+    try:
+        if outputs is not asked:
+            outputs.check(source, pictures)
+    except BaseException:
+        opened.close()
+        raise
+    needs_pacing = outputs.watched and not opened.info.live
+    return Run(Paced(opened, live=False) if needs_pacing else opened, segmenter, outputs.opened)

@@ -1,0 +1,97 @@
+"""What a scan finds in a stretch of footage, and how stretches are joined."""
+
+import base64
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Self
+
+import cv2
+import numpy as np
+
+from kinefuse.arrays import Array, Picture
+from kinefuse.objects.events import PAUSE, Event
+
+HEAT_SHAPE = (54, 96)
+THUMBNAIL_SIDE = 360  # pixels, at most
+_JOINED_WITHIN = {"motion": PAUSE, "unreadable": 0.1}  # seconds
+
+
+@dataclass(frozen=True)
+class Highlight:
+    """The moment of an event at which most was moving."""
+
+    time: float
+    share: float  # of the frame
+    picture: str  # JPEG, in base 64
+
+
+@dataclass
+class Findings:
+    events: list[Event] = field(default_factory=list)
+    reached: float = 0  # seconds
+    error: str | None = None  # why the stretch could not be read
+    activity: list[tuple[int, float]] = field(default_factory=list)  # busy seconds, and the share that moved
+    highlights: list[Highlight] = field(default_factory=list)
+    heat: Array | None = None  # float32 HEAT_SHAPE: seconds for which each place moved
+    backdrop: str | None = None  # JPEG, in base 64
+
+    @property
+    def motion(self) -> list[Event]:
+        return [event for event in self.events if event.type == "motion"]
+
+    @property
+    def unreadable(self) -> float:
+        return sum(event.end - event.start for event in self.events if event.type == "unreadable")
+
+    def without_pictures(self) -> Self:
+        """Only a report needs the rest, which adds up over thousands of files."""
+        return replace(self, activity=[], highlights=[], heat=None, backdrop=None)
+
+    def to_json(self) -> str:
+        heat = None if self.heat is None else base64.b64encode(self.heat.astype("<f4").tobytes()).decode()
+        return json.dumps(asdict(replace(self, heat=None)) | {"heat": heat})
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        found = cls(**(stored := json.loads(text)))
+        found.events = [Event(**event) for event in stored["events"]]
+        found.activity = [(second, share) for second, share in stored["activity"]]
+        found.highlights = [Highlight(**highlight) for highlight in stored["highlights"]]
+        if stored["heat"]:
+            found.heat = np.frombuffer(base64.b64decode(stored["heat"]), "<f4").reshape(HEAT_SHAPE)
+        return found
+
+
+def joined(stretches: Iterable[Findings]) -> Findings:
+    """One file's findings. An event seen from both sides of a seam comes out once."""
+    whole, events = Findings(), []
+    for found in stretches:
+        events += found.events
+        whole.activity += found.activity
+        whole.highlights += found.highlights
+        whole.reached, whole.error = max(whole.reached, found.reached), whole.error or found.error
+        whole.backdrop = whole.backdrop or found.backdrop
+        if found.heat is not None:
+            whole.heat = found.heat if whole.heat is None else whole.heat + found.heat
+    latest: dict[str, int] = {}
+    for event in sorted(events, key=lambda event: (event.start, event.type, event.end)):
+        last = whole.events[latest[event.type]] if event.type in latest else None
+        if last and event.start - last.end < _JOINED_WITHIN.get(event.type, 0):
+            whole.events[latest[event.type]] = replace(last, end=max(last.end, event.end))
+        else:
+            latest[event.type] = len(whole.events)
+            whole.events.append(event)
+    return whole
+
+
+def as_thumbnail(picture: Picture) -> str:
+    scale = min(THUMBNAIL_SIDE / max(picture.shape[:2]), 1)
+    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+    small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    return base64.b64encode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()).decode()
+
+
+def clock_time(seconds: float) -> str:
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    return f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}"

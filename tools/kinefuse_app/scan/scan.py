@@ -1,0 +1,203 @@
+"""A scan from start to finish: probe the inputs, scan their chunks, cut clips and write the report."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from kinefuse.methods.precompile import is_compiled
+from kinefuse.objects.events import Event
+from kinefuse.options import Options, is_picture
+from kinefuse.runner.records import event_record
+from kinefuse.warmup import warm_up
+from kinefuse_app.scan.checkpoint import Checkpoint, digest, fingerprint
+from kinefuse_app.scan.chunk import Chunk, scan_chunk
+from kinefuse_app.scan.clips import Clip, cut, planned_clips
+from kinefuse_app.scan.findings import Findings, joined
+from kinefuse_app.scan.inputs import Input, Probe, find_inputs, probe
+from kinefuse_app.scan.report import write_report
+from kinefuse_app.scan.workers import WorkerDiedError, Workers
+from kinefuse_stream.errors import OutputError, UsageError
+from kinefuse_stream.writing.records import JsonLines, open_events
+from kinefuse_stream.writing.targets import check_targets, is_stored, writing_to
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Named as the command's flags are."""
+
+    paths: Sequence[str]
+    options: Options = field(default_factory=Options)
+    fps: float | None = None
+    events: str | None = None
+    clips: str | None = None
+    overlay: bool = False
+    report: str | None = None
+    jobs: int = 1
+    cluster: str | None = None
+    overwrite: bool = False
+
+
+@dataclass
+class Progress:
+    total: float = 0  # seconds of footage
+    scanned: float = 0
+    reused: float = 0  # of those scanned, by an earlier run
+    events: int = 0
+
+
+class Scan:
+    def __init__(self, request: Request) -> None:
+        self._request, self._options = request, _with_absolute_paths(request.options)
+        self.inputs = find_inputs(request.paths, but=request.clips)
+        _check(request, self.inputs)
+        pictures = self._options.zone_pictures()
+        self._settings = digest(asdict(self._options), request.fps, list(map(fingerprint, pictures)))
+        self._prints = {source: fingerprint(source.address) for source in self.inputs}
+        files = [path for path in (request.events, request.report) if path]
+        folders = [request.clips] if request.clips else []
+        stored = [
+            Path(path).absolute() for path in (*files, *folders) if path != "-" and is_stored(Path(path))
+        ]
+        given = [os.path.abspath(path) for path in request.paths]  # noqa: PTH100
+        self._has_outputs, home = bool(stored), stored[0].parent if stored else Path.cwd()
+        job = digest(given, stored, self._settings, request.overlay)
+        self._checkpoint = Checkpoint(home / f".kinefuse-scan-{digest(stored or given)[:8]}", job)
+        read = [*(source.address for source in self.inputs), *pictures]
+        check_targets(files, folders, read, overwrite=request.overwrite or self._checkpoint.resuming)
+        self.progress = Progress()
+        self.findings: dict[Input, Findings] = {}
+        self._probes: dict[Input, Probe] = {}
+
+    def run(self, on_progress: Callable[[], object] = lambda: None) -> None:
+        request = self._request
+        with closing(Workers(request.jobs, request.cluster)) as workers, ExitStack() as files:
+            self._probe(workers)
+            log: JsonLines | None = None
+            for source, findings in self._in_order(workers, on_progress):
+                self.findings[source] = findings if request.report else findings.without_pictures()
+                if request.events:
+                    with writing_to(request.events):
+                        log = log or files.enter_context(closing(open_events(request.events)))
+                        for event in findings.events:
+                            log.write(event_record(event, source.name))
+            clips = self._cut_clips(workers, Path(request.clips)) if request.clips else {}
+        if request.report:
+            write_report(Path(request.report), self.findings, clips)
+        self._checkpoint.remove()
+
+    def _probe(self, workers: Workers) -> None:
+        for source, outcome in workers.each(probe, self.inputs):
+            found = Probe(error=str(outcome)) if isinstance(outcome, WorkerDiedError) else outcome
+            self._probes[source] = found
+            self.progress.total += found.duration or 0
+        local_default = self._options.method == "auto" and not self._request.cluster
+        if local_default and self.progress.total and not is_compiled():
+            warm_up("auto")  # or every worker would compile the same kernels
+
+    def _in_order(
+        self, workers: Workers, on_progress: Callable[[], object]
+    ) -> Iterator[tuple[Input, Findings]]:
+        """Each input's findings, as soon as it and all before it are done."""
+        chunks = {source: self._chunks(source) for source in self.inputs}
+        left, done = Counter({source: len(chunks[source]) for source in self.inputs}), {}
+        finished = self._scanned(workers, [chunk for source in self.inputs for chunk in chunks[source]])
+        for source in self.inputs:
+            while left[source]:
+                chunk, found = next(finished)
+                done[chunk] = found
+                left[chunk.source] -= 1
+                self.progress.scanned += self._length(chunk)
+                self.progress.events += sum(event.start >= chunk.start for event in done[chunk].motion)
+                on_progress()
+            yield source, joined([done.pop(chunk) for chunk in chunks[source]])
+
+    def _scanned(self, workers: Workers, chunks: list[Chunk]) -> Iterator[tuple[Chunk, Findings]]:
+        storing = self._begin_checkpoint()
+        keys = {c: digest(self._prints[c.source], c.start, c.end, self._settings) for c in chunks}
+        to_do = []
+        for chunk in chunks:
+            if error := self._probes[chunk.source].error:
+                yield chunk, self._with_gap_marked(chunk, Findings(error=error))
+            elif chunk.source.is_stream:
+                yield chunk, self._with_gap_marked(chunk, scan_chunk(chunk))
+            elif stored := self._checkpoint.load(keys[chunk]):
+                self.progress.reused += self._length(chunk)
+                yield chunk, stored
+            else:
+                to_do.append(chunk)
+        for chunk, outcome in workers.each(scan_chunk, to_do):
+            found = Findings(error=str(outcome)) if isinstance(outcome, WorkerDiedError) else outcome
+            if storing and not found.error:  # a failure may pass, so it is tried again
+                self._checkpoint.save(keys[chunk], found)
+            yield chunk, self._with_gap_marked(chunk, found)
+
+    def _begin_checkpoint(self) -> bool:
+        try:
+            self._checkpoint.begin()
+        except OutputError:
+            if self._has_outputs:
+                raise
+            return False  # a look at a read-only disk needs no place to write
+        return True
+
+    def _chunks(self, source: Input) -> list[Chunk]:
+        return [
+            Chunk(source, *span, self._options, self._request.fps) for span in self._probes[source].spans()
+        ]
+
+    def _length(self, chunk: Chunk) -> float:
+        return (chunk.end or self._probes[chunk.source].duration or 0) - chunk.start
+
+    def _with_gap_marked(self, chunk: Chunk, found: Findings) -> Findings:
+        """So that no reader of the events takes footage that was not read for quiet."""
+        if found.error:
+            start = max(found.reached, chunk.start)
+            found.reached = max(chunk.start + self._length(chunk), start)
+            found.events.append(Event("unreadable", start, found.reached, found.error))
+        return found
+
+    def _cut_clips(self, workers: Workers, folder: Path) -> dict[tuple[Input, Event], Path]:
+        request = self._request
+        clips = planned_clips(
+            self.findings, self._probes, folder, self._options, request.fps, draw=request.overlay
+        )
+        with writing_to(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        to_do = [
+            clip
+            for clip in clips.values()
+            if not (clip.path.exists() and self._checkpoint.load(self._key(clip)))
+        ]
+        for clip, death in workers.each(cut, to_do):
+            if death:
+                raise OutputError(f"{clip.path}: {death}")
+            self._checkpoint.save(self._key(clip), Findings())
+        return {key: clip.path for key, clip in clips.items()}
+
+    def _key(self, clip: Clip) -> str:
+        return digest(
+            self._prints[clip.source], clip.path, asdict(clip.reading), self._settings, bool(clip.overlay)
+        )
+
+
+def _check(request: Request, inputs: Sequence[Input]) -> None:
+    if request.overlay and not request.clips:
+        raise UsageError("--overlay draws on clips; add --clips DIR")
+    if request.clips and any(source.is_stream for source in inputs):
+        raise UsageError(
+            "clips cannot be cut from a pipe; save it to a file first, or use kinefuse run --clips"
+        )
+    if request.report == "-":
+        raise UsageError("the report links to its clips, so it needs a path; give one like report.html")
+
+
+def _with_absolute_paths(options: Options) -> Options:
+    """A cluster's workers have other working folders."""
+    zone, ignore = (
+        tuple(str(Path(str(area)).absolute()) if is_picture(area) else area for area in areas)
+        for areas in (options.zone, options.ignore)
+    )
+    return replace(options, zone=zone, ignore=ignore)
