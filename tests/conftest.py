@@ -4,11 +4,12 @@ import sys
 from typing import NamedTuple
 
 import pytest
-from helpers import WALKERS, program, save
+from helpers import WALKERS, program, save, variant
 from hypothesis import settings
 from selenium import webdriver
 
 from bench.rtsp import MediaServer
+from kinefuse.synthetic import Mover, Scene
 from kinefuse.warmup import warm_up
 from kinefuse_app.cli import execute
 
@@ -37,6 +38,15 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def clip(tmp_path_factory):
     """Two seconds of two walkers, 320x240 at 25 fps."""
     return save(tmp_path_factory.mktemp("clip") / "walkers.mp4", WALKERS)
+
+
+@pytest.fixture(scope="session")
+def recorded(tmp_path_factory):
+    """Ten seconds as cameras and phones save them, with B-frames and AAC. Someone crosses from 4 to 7 s."""
+    folder = tmp_path_factory.mktemp("recorded")
+    scene = Scene([Mover([(4, -0.06, 0.5), (7, 1.4, 0.5)])], (256, 192), seconds=10, props=5, noise=3)
+    sound = "-f lavfi -i sine=d=10 -preset veryfast -crf 16 -g 25 -sc_threshold 0 -movflags +faststart"
+    return variant(save(folder / "silent.mp4", scene), folder / "a.mp4", sound)
 
 
 @pytest.fixture

@@ -2,8 +2,12 @@ import functools
 import json
 import os
 import shutil
+import ssl
 import subprocess
+import threading
 import time
+from contextlib import closing, contextmanager
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import av
@@ -13,6 +17,8 @@ import pytest
 
 import kinefuse
 from kinefuse.synthetic import Mover, Scene
+from kinefuse_stream.reading.frames import Frame, ReadOptions
+from kinefuse_stream.reading.sources import open_source
 from kinefuse_stream.writing.video import save_video
 
 WALKERS = Scene(
@@ -34,6 +40,42 @@ def program(name):
 
 def ffmpeg(*arguments):
     subprocess.run([program("ffmpeg"), "-nostdin", "-v", "error", "-y", *map(str, arguments)], check=True)
+
+
+def variant(source, name, options):
+    ffmpeg("-i", source, *options.split(), f"file:{name}")
+    return name
+
+
+def read(source, **options):
+    with closing(open_source(str(source), ReadOptions(**options))) as opened:
+        return list(opened)
+
+
+def frames(source, **options):
+    return [item for item in read(source, **options) if isinstance(item, Frame)]
+
+
+def zeroed(name, start, length):
+    """Both are shares of the file."""
+    data = bytearray(Path(name).read_bytes())
+    first, count = int(start * len(data)), int(length * len(data))
+    data[first : first + count] = bytes(count)
+    Path(name).write_bytes(data)
+
+
+@contextmanager
+def serving(handler, tls=None):
+    """An HTTP server on loopback; `tls` is its certificate and key."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.handle_error = lambda *_: None  # readers hang up
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 def probe(path):

@@ -28,6 +28,7 @@ def test_the_default_output_is_named_after_the_source(clip, cli):
         ("--classes 4", 2, "paper"),
         ("--sensitivity nan", 2, "sensitivity"),
         ("--zone 0,0", 2, "polygon"),
+        ("--zone 0,0;1,1;1,0;0,1", 2, "crosses itself"),
         ("--start soon", 2, "not a time"),
         ("--start 2 --end 1", 2, "end after"),
         ("--start 0:10", 1, "no frames"),
@@ -64,7 +65,7 @@ def test_an_existing_output_needs_y_and_an_input_is_never_replaced(clip, cli):
 def test_a_full_disk_is_a_clear_error(clip, cli, options):
     done = cli("run", clip, *options.split())
     assert (done.status, done.err.count("\n")) == (1, 1)
-    assert "No space left" in done.err
+    assert "No space left" in done.err and "free some space" in done.err
 
 
 def test_an_error_in_a_writer_reaches_the_caller(clip, cli, monkeypatch):

@@ -1,23 +1,25 @@
 import signal
 import socket
 import subprocess
-import threading
 import time
 from contextlib import closing
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import islice
+from http.server import BaseHTTPRequestHandler
+from itertools import islice, pairwise
 from pathlib import Path
 
+import av
 import cv2
 import pytest
-from helpers import WALKERS, decoded, ffmpeg, program, records, save, spans, until
+from helpers import WALKERS, decoded, ffmpeg, program, records, save, serving, spans, until, variant
 
 import kinefuse
 from bench.rtsp import PASSWORD, free_port
 from kinefuse.runner.bounded_queue import BoundedQueue
 from kinefuse.synthetic import Mover, Scene
 from kinefuse_stream.reading import opening
+from kinefuse_stream.reading.frames import ReadOptions
+from kinefuse_stream.reading.sources import open_source
 
 CAMERA = "lavfi:testsrc2=s=320x180:r=25,format=yuyv422,realtime"
 
@@ -37,9 +39,30 @@ def first_shape(url):
 def test_a_lossy_queue_keeps_the_newest_frames_and_every_event():
     queue = BoundedQueue(2, lossy=True)
     for item in (1, "event", 2, 3, "another", 4):
-        queue.put(item, is_frame=isinstance(item, int))
+        queue.put(item, "frame" if isinstance(item, int) else "event")
     queue.close()
     assert (list(queue), queue.dropped) == (["event", 3, "another", 4], 2)
+
+
+def test_a_stuck_consumer_holds_a_bounded_amount_of_audio():
+    queue = BoundedQueue(2, lossy=True)
+    for number in range(5000):
+        queue.put(number, "audio")
+    queue.close()
+    assert list(queue) == list(range(4800, 5000))
+
+
+def test_a_live_loop_gets_the_closing_event(clip):
+    events = [event.type for result in kinefuse.segment(clip, live=True) for event in result.events]
+    assert events == ["motion-start", "motion"]
+
+
+def test_a_live_loop_hears_at_once_that_the_signal_is_lost(server):
+    server.play(save("still.mp4", Scene()), "cam")
+    with closing(kinefuse.segment(server.url("cam"))) as results:
+        next(results)
+        server.kill()
+        assert next(result for result in results if result.events).events[0].type == "signal-lost"
 
 
 def test_a_slow_consumer_gets_fresh_frames_and_true_velocities(clip):
@@ -137,16 +160,56 @@ def http():
                 )
                 time.sleep(0.1)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.handle_error = lambda *_: None  # readers hang up
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with serving(Handler) as url:
+        yield url
 
 
 def test_mjpeg_is_timed_by_its_arrival(http):
     times = [result.time for result in islice(kinefuse.segment(f"{http}/mjpeg"), 20)]
     assert times[-1] - times[-6] > 0.3  # FFmpeg's invented stamps would give 0.2
+
+
+def test_mjpeg_has_the_rate_of_its_arrival(http):
+    with closing(open_source(f"{http}/mjpeg", ReadOptions())) as source:
+        assert 7 <= source.info.rate <= 11
+
+
+def lossy_camera(name, lost):
+    """Sends MPEG-TS at its own pace, without a piece of each frame whose number is `lost`."""
+    data = Path(name).read_bytes()
+    with av.open(name) as container:
+        places = [0, *[packet.pos for packet in container.demux(video=0) if packet.size][1:], len(data)]
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            for number, (start, end) in enumerate(pairwise(places)):
+                piece = data[start:end]
+                self.wfile.write(
+                    piece[:188] + piece[188 * (len(piece) // 376) :] if number in lost else piece
+                )
+                time.sleep(0.04)
+
+    return serving(Handler)
+
+
+@pytest.mark.parametrize("refresh", ["keyint=750", "intra-refresh=1:keyint=25"])
+def test_a_lost_packet_does_not_blind_a_live_run(recorded, cli, refresh):
+    variant(recorded, "a.ts", f"-ss 2 -an -preset veryfast -bf 0 -crf 14 -x264-params scenecut=0:{refresh}")
+    with lossy_camera("a.ts", [35, 36, 37, 80]) as url:
+        assert cli("run", url, "--end", 5.5, "--events", "e.jsonl").status == 0
+    assert spans(records("e.jsonl")) == [pytest.approx((2, 5), abs=0.5)]
+    assert 0 < sum(end - start for start, end in spans(records("e.jsonl"), "unreadable")) < 0.3
+
+
+def test_blindness_is_reported(recorded, cli):
+    variant(recorded, "a.ts", "-an -c:v mpeg2video -q:v 1 -g 10")
+    with lossy_camera("a.ts", range(40, 110)) as url:
+        cli("run", url, "--end", 4.8, "--events", "e.jsonl")
+    lost, restored = (record for record in records("e.jsonl") if "signal" in record["type"])
+    assert (lost["reason"], lost["start"]) == ("the picture is damaged", pytest.approx(1.6, abs=0.1))
+    assert restored["start"] == pytest.approx(4.4, abs=0.1)
 
 
 def test_live_hls(http, clip):

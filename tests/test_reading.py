@@ -1,20 +1,15 @@
 import shutil
-import threading
-from contextlib import closing
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
-from helpers import decoded, ffmpeg, overlap, records, spans
-from hypothesis import given
-from hypothesis import strategies as st
+from helpers import decoded, ffmpeg, frames, overlap, probe, records, serving, spans, variant
 
 import kinefuse
-from kinefuse_stream.address import public_name
-from kinefuse_stream.reading.frames import Frame, ReadOptions
-from kinefuse_stream.reading.sources import open_source
+from kinefuse_stream.reading.frames import Frame
 
 X264 = "-c:v libx264 -preset veryfast -crf 14 -g 10 -sc_threshold 0"
 REMUXED = {
@@ -49,16 +44,6 @@ def twin(clean):
     return list(kinefuse.segment(clean))
 
 
-def variant(source, name, options):
-    ffmpeg("-i", source, *options.split(), f"file:{name}")
-    return name
-
-
-def frames(source, **reading):
-    with closing(open_source(str(source), ReadOptions(**reading))) as opened:
-        return [item for item in opened if isinstance(item, Frame)]
-
-
 def assert_close(results, twin):
     assert [(r.index, r.time) for r in results] == [(r.index, pytest.approx(r.time)) for r in twin]
     assert abs(results[30].frame.astype(int) - twin[30].frame).mean() < 4
@@ -85,13 +70,63 @@ def test_pictures_come_in_natural_order(clean, twin, source):
     assert [(f.index, f.time) for f in frames(source, fps=10, start=1, end=1.2)] == [(10, 1), (11, 1.1)]
 
 
-def test_rotation_by_metadata_is_applied(clean, twin):
-    sideways = variant(clean, "sideways.mp4", f"-vf transpose=clock {X264}")
-    data = bytearray(Path(sideways).read_bytes())
-    matrix = data.index(b"tkhd") + 44
-    data[matrix : matrix + 20] = np.array([0, -65536, 0, 65536, 0], ">i4").tobytes()
-    Path(sideways).write_bytes(data)
-    assert_close(list(kinefuse.segment(sideways)), twin)
+@pytest.mark.parametrize(
+    ("stored", "matrix"),
+    [
+        ("transpose=clock", (0, -1, 1, 0)),
+        ("transpose=cclock", (0, 1, -1, 0)),
+        ("hflip,vflip", (-1, 0, 0, -1)),
+        ("hflip", (-1, 0, 0, 1)),
+        ("vflip", (1, 0, 0, -1)),
+        ("transpose=cclock_flip", (0, 1, 1, 0)),
+        ("transpose=clock_flip", (0, -1, -1, 0)),
+    ],
+)
+def test_the_display_matrix_is_applied(clean, twin, cli, stored, matrix):
+    name = variant(clean, "turned.mp4", f"-frames:v 1 -vf {stored} {X264}")
+    data = bytearray(Path(name).read_bytes())
+    place = data.index(b"tkhd") + 44
+    data[place : place + 20] = (65536 * np.insert(matrix, 2, 0)).astype(">i4").tobytes()
+    Path(name).write_bytes(data)
+    cli("run", name, "-o", "out.mp4")
+    for picture in (frames(name)[0].picture, decoded("out.mp4")[0]):
+        assert abs(picture.astype(int) - twin[0].frame).mean() < 4
+
+
+@pytest.mark.parametrize(
+    ("transfer", "primaries", "matrix"),
+    [
+        ("smpte2084", "bt2020", "bt2020nc"),
+        ("arib-std-b67", "bt2020", "bt2020nc"),
+        ("bt709", "bt709", "ycgco"),
+        ("bt709", "bt709", "bt2020c"),
+    ],
+)
+def test_unusual_colours_are_converted(clean, twin, cli, transfer, primaries, matrix):
+    linear = "zscale=tin=bt709:pin=bt709:min=smpte170m:rin=tv:t=linear:npl=203,format=gbrpf32le"
+    nearest = matrix.replace("2020c", "2020nc")  # constant luminance is read as its close relative
+    stored = f"zscale=t={transfer}:p={primaries}:m={nearest}:r=tv:npl=203,format=yuv420p10le"
+    steps = (
+        f"{linear},{stored}"
+        if transfer != "bt709"
+        else stored.replace("=t=", "=tin=bt709:pin=bt709:min=smpte170m:t=")
+    )
+    tags = f"-color_trc {transfer} -color_primaries {primaries} -colorspace {matrix}"
+    name = variant(clean, "odd.mkv", f"-frames:v 1 -vf {steps} {tags} -c:v ffv1")
+    assert cli("run", name, "-o", "out.mp4").status == 0
+    (frame,) = frames(name)
+    for picture in (frame.picture, decoded("out.mp4")[0]):
+        assert abs(picture.astype(int) - twin[0].frame).mean() < 5
+    assert frame.thumbnail(4).mean() == pytest.approx(twin[0].frame.mean(), abs=4)
+    assert probe("out.mp4")["video"]["color_transfer"] == "bt709"
+
+
+def test_hdr_highlights_are_kept_apart():
+    ramp = np.linspace(0.75, 0.95, 64) * 65535  # from HLG's reference white up
+    frame = av.VideoFrame.from_ndarray(np.tile(ramp[:, None], (8, 1, 3)).astype(np.uint16), "rgb48le")
+    frame.color_trc, frame.color_primaries = 18, 9
+    shown = Frame(0, 0, frame).picture[0, ::8, 1].astype(int)
+    assert (np.diff(shown) > 0).all()
 
 
 @pytest.mark.parametrize(
@@ -190,10 +225,8 @@ def test_standard_input(clean, spawn, container):
 
 def test_a_file_over_http_is_a_file(clean):
     shutil.copy(clean, "served.mp4")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=".")) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        assert len(frames(f"http://127.0.0.1:{server.server_port}/served.mp4")) == 50
-        server.shutdown()
+    with serving(partial(SimpleHTTPRequestHandler, directory=".")) as url:
+        assert len(frames(f"{url}/served.mp4")) == 50
 
 
 @pytest.mark.parametrize("name", ["faststart.mp4", "plain.mkv", "plain.ts"])
@@ -247,16 +280,6 @@ def test_an_unusable_file_gets_one_line(clean, cli, make, words):
     assert (done.status, done.err.count("\n")) == (1, 1)
     assert words in done.err
     assert {path.name for path in Path().iterdir()} <= {"bad.mp4"}
-
-
-@given(
-    st.text("abc@:/?#%& ", max_size=8),
-    st.sampled_from(["rtsp://me:{}@cam/live", "http://cam/v?token={}", "rtsp://cam/user=a&password={}"]),
-)
-def test_a_secret_is_never_part_of_a_name(noise, form):
-    secret = f"SEC{noise}RET" if "me:" in form or "?" in form else "SECRET"
-    name = public_name(form.format(secret))
-    assert "SEC" not in name and "RET" not in name
 
 
 @pytest.mark.parametrize("container", ["mpegts", "matroska", "nut"])

@@ -2,21 +2,24 @@ import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
 import psutil
 import pytest
 from distributed import Client, LocalCluster
-from helpers import about, decoded, ffmpeg, probe, records, spans, until
+from helpers import about, decoded, ffmpeg, probe, program, records, spans, until
 
+from bench.rtsp import free_port
 from kinefuse.options import Options
 from kinefuse.segmenter import Segmenter
 from kinefuse.synthetic import Mover, Scene
 from kinefuse_app.scan.chunk import Chunk, scan_chunk
 from kinefuse_app.scan.findings import Findings
 from kinefuse_app.scan.inputs import Input
-from kinefuse_app.scan.workers import WorkerDiedError, Workers
+from kinefuse_app.scan.workers import WorkerError, Workers
 from kinefuse_stream.writing.video import save_video
 
 VISITS = [(10, 11), (33, 37), (50, 60)]  # brief; across the seam at 35 s; small and slow
@@ -153,7 +156,7 @@ def test_a_unit_that_kills_its_worker_costs_no_other():
     finally:
         workers.close()
     assert [outcomes.pop(unit) for unit in "123"] == [1, 2, 3]
-    assert [type(outcome) for outcome in outcomes.values()] == [WorkerDiedError]
+    assert [type(outcome) for outcome in outcomes.values()] == [WorkerError]
 
 
 def test_a_cluster_loses_nothing_to_a_killed_worker(long, spawn, cli):
@@ -172,3 +175,76 @@ def test_a_cluster_loses_nothing_to_a_killed_worker(long, spawn, cli):
         assert process.wait() == 0
     assert records("cluster.jsonl") == records("local.jsonl")
     assert len(records("local.jsonl")) == 9
+
+
+def test_a_folder_is_searched_whole_and_says_what_it_left(clip, cli, caplog):
+    for folder in ("in/stills", "elsewhere"):
+        Path(folder).mkdir(parents=True)
+    for name in ("in/a.3g2", "in/b.MOD", "in/c.unheard-of", "elsewhere/d.mp4"):
+        shutil.copy(clip, name)
+    ffmpeg("-i", clip, "in/stills/%d.jpg")
+    Path("in/notes.txt").write_text("not video")
+    for name, target in (("linked", "../elsewhere"), ("again", "."), ("loop.mp4", "loop.mp4"), ("gone", "x")):
+        Path("in", name).symlink_to(target)
+    with caplog.at_level("INFO", "kinefuse"):
+        assert cli("scan", "in", "--events", "e.jsonl").status == 3
+    assert "in/notes.txt" in caplog.text
+    assert {record["source"]: record["type"] for record in records("e.jsonl")} == {
+        **{f"in/{name}": "motion" for name in ("a.3g2", "b.MOD", "c.unheard-of", "linked/d.mp4", "stills")},
+        **{f"in/{name}": "unreadable" for name in ("gone", "loop.mp4")},
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [("scan in", 3), ("scan in/shut/a.mp4", 1), ("run in/shut", 1), ("run in/a.mp4 -o in/shut/a/b.mp4", 1)],
+)
+def test_a_folder_that_may_not_be_entered_is_named(clip, arguments, status):
+    Path("in/shut").mkdir(parents=True)
+    shutil.copy(clip, "in/a.mp4")
+    Path("in/shut").chmod(0)
+    as_a_user = (
+        [program("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    )
+    command = [*as_a_user, sys.executable, "-m", "kinefuse_app", *arguments.split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    Path("in/shut").chmod(0o700)
+    assert done.returncode == status and "Traceback" not in done.stderr
+    assert "in/shut" in done.stderr and "Permission denied" in done.stderr
+
+
+def dask(role, *arguments, kinefuse=True):
+    hidden = "" if kinefuse else "sys.modules['kinefuse_app'] = None;"
+    code = f"import sys; {hidden} from distributed.cli.dask_{role} import main; main()"
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(
+        [sys.executable, "-c", code, "--host", "127.0.0.1", "--no-dashboard", *arguments], **quiet
+    )
+
+
+def test_a_clusters_troubles_get_one_line(clip, spawn):
+    port = free_port()
+    address, processes = f"tcp://127.0.0.1:{port}", []
+    processes.append(
+        dask("scheduler", "--port", str(port), "--dashboard-address", "127.0.0.1:0", kinefuse=False)
+    )
+    try:
+        scan = spawn("scan", clip, "--cluster", address)
+        assert b"has no workers" in scan.stderr.readline()
+        processes.append(dask("worker", address, "--no-nanny", kinefuse=False))
+        assert scan.wait() == 1 and b"a worker lacks this kinefuse" in scan.stderr.readline()
+        processes[-1].kill()
+        scan = spawn("scan", clip, "--cluster", address)
+        assert b"has no workers" in scan.stderr.readline()
+        processes.append(dask("worker", address, "--no-nanny"))
+        assert scan.wait() == 0 and b"1 motion event" in scan.stderr.read()
+        processes[-1].kill()
+        scan = spawn("scan", clip, "--cluster", address)
+        assert b"has no workers" in scan.stderr.readline()
+        processes[0].kill()
+        assert scan.wait() == 1
+        assert [b"scheduler has gone" in line for line in scan.stderr] == [True]
+    finally:
+        for process in processes:
+            with process:
+                process.kill()

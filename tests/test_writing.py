@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 from dataclasses import replace
@@ -212,3 +213,52 @@ def test_a_pipe_into_ffprobe(clip, spawn, options):
     command = [program("ffprobe"), "-v", "error", "-count_frames", "-show_streams", "-of", "json", "-"]
     report = json.loads(subprocess.run(command, stdin=process.stdout, capture_output=True, check=True).stdout)
     assert (report["streams"][0]["nb_read_frames"], process.wait()) == ("50", 0)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.webm", "a.avi"])
+def test_sound_that_changes_its_channels_is_kept(clip, cli, name):
+    for channels in (6, 2):
+        ffmpeg(
+            "-i",
+            clip,
+            "-f",
+            "lavfi",
+            "-i",
+            "sine=d=2",
+            "-c:v",
+            "copy",
+            "-c:a",
+            "ac3",
+            "-ac",
+            channels,
+            f"{channels}.ts",
+        )
+    Path("in.ts").write_bytes(Path("6.ts").read_bytes() + Path("2.ts").read_bytes())
+    assert cli("run", "in.ts", "-o", name).status == 0
+    assert seconds_of_sound(name) == pytest.approx(4, abs=0.2)
+
+
+def seconds_of_sound(name):
+    with av.open(name) as container:
+        return sum(frame.samples / frame.sample_rate for frame in container.decode(audio=0))
+
+
+@pytest.mark.parametrize(("source", "sound"), [("in.mkv", "mp3 -ar 8000"), ("in.ts", "aac")])
+@pytest.mark.parametrize("container", ["mp4", "mov", "mkv", "ts", "flv", "nut"])
+@pytest.mark.parametrize("piped", [False, True])
+def test_any_sound_goes_into_any_container(clip, cli, source, sound, container, piped):
+    ffmpeg("-i", clip, "-f", "lavfi", "-i", "sine", "-t", 0.8, "-c:v", "copy", "-c:a", *sound.split(), source)
+    if piped:
+        os.mkfifo("pipe")
+        reader = subprocess.Popen("cat pipe > out", shell=True)
+    assert cli("run", source, "-o", "pipe" if piped else "out", "--format", container).status == 0
+    assert not piped or reader.wait() == 0
+    assert seconds_of_sound("out") == pytest.approx(0.8, abs=0.2)
+
+
+def test_hevc_in_mp4_has_the_tag_that_apple_needs(clip, cli):
+    cli("run", clip, "-o", "a.mp4", "--codec", "hevc")
+    ffmpeg("-i", "a.mp4", "-c", "copy", "a.ts")
+    cli("scan", "a.ts", "--clips", "clips")
+    for path in ("a.mp4", "clips/a-00h00m00s.mp4"):
+        assert (probe(path)["video"]["codec_tag_string"], len(decoded(path))) == ("hvc1", 50)

@@ -76,6 +76,11 @@ class Segmenter:
         trails = self._trails.extended(found.observations, time, elapsed)
         return Result(index, time, picture if kept is None else kept, found, trails, events)
 
+    def expect_glitch(self) -> None:
+        """The next frame may differ from the last through a fault in decoding, which is no mover."""
+        if isinstance(self._method, AutoMethod):
+            self._method.glitch = True
+
     def finish(self) -> list[Event]:
         """End the video, and return the motion event still open, if any. A later frame starts afresh."""
         self._method = None

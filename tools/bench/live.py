@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,7 +29,7 @@ class _TimedOutputs(Outputs):
 
     delays: list[float] = field(default_factory=list)
 
-    def opened(self, stats: RunStats) -> Iterator[Sink]:
+    def opened(self, stats: RunStats, claims: ExitStack) -> Iterator[Sink]:
         delays, (url,) = self.delays, self.output
 
         class Timed(VideoSink):

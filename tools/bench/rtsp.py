@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -25,12 +26,19 @@ def free_port() -> int:
 class MediaServer:
     """MediaMTX."""
 
-    def __init__(self, program: str, folder: Path) -> None:
+    def __init__(self, program: str, folder: Path, tls: Sequence[Path] = ()) -> None:
+        """`tls` is a certificate and its key, for rtsps."""
         self._program, self._settings = program, folder / "mediamtx.yml"
-        self._ports = {"rtsp": free_port(), "rtmp": free_port()}
+        self._ports = {"rtsp": free_port(), "rtmp": free_port(), "rtsps": free_port()}
         user = {"user": USER, "pass": PASSWORD, "permissions": [{"action": "publish"}, {"action": "read"}]}
         settings = {f"{scheme}Address": f"127.0.0.1:{port}" for scheme, port in self._ports.items()}
         rest = {"rtspTransports": ["tcp"], "authInternalUsers": [user], "paths": {"all_others": None}}
+        if tls:
+            settings |= {
+                "rtspEncryption": "optional",
+                "rtspServerCert": str(tls[0]),
+                "rtspServerKey": str(tls[1]),
+            }
         self._settings.write_text(
             json.dumps(settings | rest | dict.fromkeys(("hls", "webrtc", "srt"), False))
         )
@@ -38,8 +46,8 @@ class MediaServer:
     def url(self, path: str, scheme: str = "rtsp") -> str:
         place = f"127.0.0.1:{self._ports[scheme]}/{path}"
         return (
-            f"rtsp://{USER}:{PASSWORD}@{place}"
-            if scheme == "rtsp"
+            f"{scheme}://{USER}:{PASSWORD}@{place}"
+            if scheme != "rtmp"
             else f"rtmp://{place}?user={USER}&pass={PASSWORD}"
         )
 

@@ -1,6 +1,7 @@
 """The outputs that a run was asked for: checked first, and opened only once there is a frame."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,13 +19,15 @@ from kinefuse.runner.sinks import (
 )
 from kinefuse.runner.stats import RunStats
 from kinefuse.segmenter import Segmenter
-from kinefuse_stream.address import Kind, kind_of, stem_of
+from kinefuse_stream.address import Kind, kind_of, normalised, portable, public_name, scheme_of, stem_of
 from kinefuse_stream.errors import UsageError
 from kinefuse_stream.reading.frames import ReadOptions, StreamInfo
-from kinefuse_stream.reading.live import Paced
+from kinefuse_stream.reading.pacing import Paced
 from kinefuse_stream.reading.pictures import picture_paths
 from kinefuse_stream.writing.formats import FORMATS, LABELS, Format, choose_format, is_broadcast
-from kinefuse_stream.writing.targets import check_targets, writing_to
+from kinefuse_stream.writing.masks import is_mask
+from kinefuse_stream.writing.records import is_event_log
+from kinefuse_stream.writing.targets import Identity, check_targets, claimed, identity, read_by, writing_to
 from kinefuse_stream.writing.video import check_writable
 
 DEFAULT_ADDRESS = ("127.0.0.1", 8765)
@@ -52,6 +55,7 @@ class Outputs:
     serve: tuple[str, int] | None = None
     token: str | None = None
     overwrite: bool = False
+    inputs: Set[Identity] = frozenset()  # which no output may be
 
     @property
     def targets(self) -> list[str]:
@@ -67,39 +71,64 @@ class Outputs:
         if info.live:
             return replace(self, serve=DEFAULT_ADDRESS)
         suffix = self.format[0] if self.format else "mp4"
-        return replace(self, output=[f"{stem_of(info.name)}.motion.{suffix}"])
+        stem = portable(Path(info.name).stem) if scheme_of(info.name) else stem_of(info.name)
+        return replace(self, output=[f"{stem}.motion.{suffix}"])
 
-    def check(self, source: str, other_inputs: Sequence[str] = ()) -> None:
+    def check_codecs(self) -> None:
         for video in self._videos():
             check_writable(video.target, video.format)
-        folders = list(filter(None, (self.clips, None if self._masks_as_video() else self.masks)))
-        files = self.targets
-        for folder in folders:
-            files.remove(folder)
-        pictures = picture_paths(source) if kind_of(source) is Kind.PICTURES else []
-        check_targets(files, folders, [source, *pictures, *other_inputs], overwrite=self.overwrite)
 
-    def opened(self, stats: RunStats) -> Iterator[Sink]:
+    def check(self, *, live: bool) -> None:
+        """A live run adds to its event log and its clips."""
+        records = filter(None, (self.masks, self.objects, self.events, self.clips))
+        if url := next(filter(scheme_of, records), None):
+            raise UsageError(
+                f"{public_name(url)}: only video can be published; give the other outputs a path"
+            )
+        added_to = [target for target in (self.clips, self._event_log()) if target and live]
+        may_exist = self.targets if self.overwrite else added_to
+        check_targets(self._files(), self._folders(), self.inputs, may_exist=may_exist)
+
+    def opened(self, stats: RunStats, claims: ExitStack) -> Iterator[Sink]:
         """What may refuse to open comes first, so that a refusal leaves no file behind."""
         info = stats.info
+        log = self._event_log() if info.live else None
+        for target in self._files():
+            if target != log:
+                claims.enter_context(claimed(target, overwrite=self.overwrite))
         if self.serve:
             from kinefuse_app.web.sink import BrowserSink  # aiohttp takes a fifth of a second to import
 
             yield BrowserSink(self.serve, self.token, stats)
         for target, view, chosen in self._videos():
             yield VideoSink(target, chosen, view, info, watched=is_broadcast(target))
+
+        def replaceable(clip: Path) -> bool:
+            return self.overwrite and not info.live and identity(clip) not in self.inputs
+
         label_video = partial(VideoSink, chosen=LABELS, view=None, info=info)
         openers: list[tuple[str | None, Callable[[str], Sink]]] = [
             (self.masks, label_video if self._masks_as_video() else MaskSink),
             (self.objects, ObjectSink),
-            (self.events, EventSink),
-            (self.clips, partial(ClipSink, info=info)),
+            (self.events, partial(EventSink, append=bool(log))),
+            (self.clips, partial(ClipSink, info=info, replaceable=replaceable)),
         ]
         for place, opener in openers:
             if place:
                 with writing_to(place):
                     sink = opener(place)
                 yield sink
+
+    def _folders(self) -> list[str]:
+        return list(filter(None, (self.clips, None if self._masks_as_video() else self.masks)))
+
+    def _files(self) -> list[str]:
+        masks = self.masks if self._masks_as_video() else None
+        return list(filter(None, (*self.output, masks, self.objects, self.events)))
+
+    def _event_log(self) -> str | None:
+        with writing_to(self.events or ""):
+            return self.events if self.events and is_event_log(self.events) else None
 
     def _videos(self) -> list[Video]:
         views, formats = (
@@ -132,14 +161,21 @@ class Outputs:
 
 def prepare_run(source: str, reading: ReadOptions, segmenter: Segmenter, asked: Outputs) -> Run:
     """Check the outputs, and open the source."""
-    pictures = segmenter.options.zone_pictures()
-    asked.check(source, pictures)
+    source, pictures = normalised(source), segmenter.options.zone_pictures()
+    inputs = read_by([source, *pictures])
+    if asked.masks and kind_of(source) is Kind.PICTURES:  # they may be earlier masks, which would be deleted
+        inputs |= {identity(folder) for folder in {path.parent for path in picture_paths(source)}}
+    inputs |= {identity(path.parent) for path in map(Path, (source, *pictures)) if is_mask(path)}
+    asked = replace(asked, output=[normalised(target) for target in asked.output], inputs=inputs)
+    asked.check_codecs()
+    asked.check(live=reading.live or kind_of(source) in (Kind.CAMERA, Kind.URL))
     writes_video = bool(asked.output) or not asked.targets
     opened = open_when_ready(source, replace(reading, sound=writes_video), segmenter)
     outputs = asked.or_default(opened.info)
     try:
         if outputs is not asked:
-            outputs.check(source, pictures)
+            outputs.check_codecs()
+        outputs.check(live=opened.info.live)  # a URL may have proved to be a file
     except BaseException:
         opened.close()
         raise

@@ -1,4 +1,4 @@
-"""ReadOptions planes at chosen places: a sparse grid for statistics, and anywhere at all for warping."""
+"""Reading planes at chosen places: a sparse grid for statistics, and anywhere at all for warping."""
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided

@@ -36,6 +36,7 @@ class AutoMethod:
         self._small_allowed = None if allowed is None else working_picture(allowed)[..., 0] >> 7
         self._previous: WorkingFrame | None = None
         self._changes = ChangeDetector()
+        self.glitch = False  # whether the next frame is to be taken for the scene as it now looks
 
     def step(self, picture: Picture, elapsed: float, kept: Picture | None = None) -> Segmentation:
         """If the picture may be altered later, `kept` is filled with a copy, for the result to hold."""
@@ -47,9 +48,11 @@ class AutoMethod:
         self._previous = frame = self._exposure.frame(small, elapsed)
         pair = self._matcher.match(frame, previous, self._field.belief, elapsed)
         change = self._changes.change(frame.coarse, previous.coarse, pair.origins, elapsed)
+        glitch, self.glitch = self.glitch, False
+        change = None if glitch else change
         if change == "cut":
             self._start_cold(small)
-        elif change == "light":  # the flow is worthless, so this frame keeps the last one's movers
+        elif glitch or change == "light":  # the flow is worthless, so this frame keeps the last one's movers
             self._field.relight(self._expose_afresh(small))
         else:
             self._follow(small, frame, pair)

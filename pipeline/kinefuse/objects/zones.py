@@ -43,6 +43,10 @@ def _parsed(option: str, zones: Sequence[Zone]) -> list[Array]:
             raise ValueError(
                 f"{option} {str(zone)!r} is empty; {'paint it white on black' if is_path else _FORM}"
             )
+        if not is_path and _crosses_itself(area):
+            raise ValueError(
+                f"{option} {str(zone)!r} crosses itself; give its corners in order round the edge"
+            )
         areas.append(area)
     return areas
 
@@ -56,6 +60,13 @@ def _corners(option: str, zone: Zone) -> Array:
     if len(corners) < 3 or not ((corners >= 0) & (corners <= 1)).all():
         raise ValueError(f"{option} {str(zone)!r} is not a polygon; {_FORM}")
     return corners
+
+
+def _crosses_itself(corners: Array) -> bool:
+    """Then its loops cancel or count twice in the shoelace formula, and not in the area that is filled."""
+    outline = corners * _PROBE[0]
+    filled = np.count_nonzero(_drawn(corners, *_PROBE))
+    return bool(abs(filled - cv2.contourArea(outline)) > cv2.arcLength(outline, closed=True))
 
 
 def _picture(option: str, path: Path) -> Array:

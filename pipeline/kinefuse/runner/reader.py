@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Iterator
 
-from kinefuse.runner.bounded_queue import BoundedQueue
+from kinefuse.runner.bounded_queue import BoundedQueue, Kind
 from kinefuse_stream.errors import SourceError
-from kinefuse_stream.reading.frames import Frame, Item, Source, SourceEvent
+from kinefuse_stream.reading.frames import AudioPacket, Frame, Item, Source, SourceEvent
 
 DEPTH = 2  # frames; networks deliver them in twos now and then, and more would only add delay and memory
 _PARTING_WAIT = 0.2  # seconds; a reader stuck in a read closes its source when that returns
+_KINDS: dict[type, Kind] = {Frame: "frame", AudioPacket: "audio", SourceEvent: "event"}
 _PIPED_MP4 = "an ordinary MP4 or MOV cannot be piped, so give its path, or pipe MPEG-TS or Matroska"
 
 
@@ -52,7 +53,7 @@ class ReaderThread:
                     break
                 if isinstance(item, Frame) and not self.info.live:
                     _ = item.picture  # converted here, off the segmenter's thread
-                self._queue.put(item, is_frame=isinstance(item, Frame))
+                self._queue.put(item, _KINDS[type(item)])
         except BaseException as error:
             self._error = None if self._queue.closed else error
         finally:

@@ -1,11 +1,13 @@
 """One pass over a source, into any number of outputs."""
 
 import itertools
+import logging
 import time
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from kinefuse.objects.events import Event
+from kinefuse.runner.bounded_queue import WAKE_EVERY
 from kinefuse.runner.reader import ReaderThread
 from kinefuse.runner.segmenting import Segmented, segmented
 from kinefuse.runner.sink_thread import SinkThread
@@ -22,7 +24,10 @@ class Run:
     """`process` does the work, and closes the source and the sinks. Those are opened at the first frame."""
 
     def __init__(
-        self, source: Source, segmenter: Segmenter, open_sinks: Callable[[RunStats], Iterable[Sink]]
+        self,
+        source: Source,
+        segmenter: Segmenter,
+        open_sinks: Callable[[RunStats, ExitStack], Iterable[Sink]],
     ) -> None:
         self._reader, self._segmenter, self._open_sinks = ReaderThread(source), segmenter, open_sinks
         self._writers: list[SinkThread] = []
@@ -34,24 +39,34 @@ class Run:
 
     def process(self, on_frame: Callable[[], object] = lambda: None) -> None:
         """Run to the source's end. Whatever stops that, Ctrl-C included, the outputs are closed properly."""
-        with closing(self._reader) as reader:
+        with closing(self._reader) as reader, ExitStack() as claims:
             try:
                 steps = segmented(reader, self._segmenter)
                 first = next(steps)
-                for sink in self._open_sinks(self.stats):
-                    self._writers.append(SinkThread(sink, live=reader.info.live, on_failure=reader.interrupt))
+                for sink in self._open_sinks(self.stats, claims):
+                    self._writers.append(SinkThread(sink, live=reader.info.live, on_failure=self._failed))
                 for step in itertools.chain([first], steps):
                     self._deliver(step)
                     on_frame()
-                self._close_writers(hurry=reader.info.live or any(writer.error for writer in self._writers))
+                self._close_writers(hurry=reader.info.live or bool(self._failure()))
             except BaseException:
                 for event in self._segmenter.finish():
                     self._deliver(event)
                 self._close_writers(hurry=True)
                 raise
-        for writer in self._writers:
-            if writer.error:
-                raise writer.error
+            if failure := self._failure():
+                raise failure
+
+    def _failed(self) -> None:
+        """A reader that closes its pipe has had enough, and the other outputs go on without it."""
+        if self._failure() or all(each.error for each in self._writers):
+            self._reader.interrupt()
+        else:
+            logging.getLogger("kinefuse").info("a pipe was closed; the other outputs go on")
+
+    def _failure(self) -> BaseException | None:
+        errors = (writer.error for writer in self._writers)
+        return next((error for error in errors if error and not isinstance(error, BrokenPipeError)), None)
 
     def _deliver(self, step: Segmented | AudioPacket | Event) -> None:
         if isinstance(step, Segmented):
@@ -70,8 +85,8 @@ class Run:
             may_be_stuck = writer.sink.watched or is_pipe(writer.sink.target)
             if hurry and not writer.done.wait(deadline - time.monotonic()):
                 writer.queue.close(hurry=True)
-            if not (hurry and may_be_stuck):
-                writer.done.wait()
+            while not (hurry and may_be_stuck) and not writer.done.wait(WAKE_EVERY):
+                pass
 
     def _dropped(self) -> int:
         """Frames that the segmenter missed, and those that the slowest output did."""

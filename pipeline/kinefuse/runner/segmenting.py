@@ -12,7 +12,7 @@ from kinefuse.runner.reader import ReaderThread
 from kinefuse.runner.records import objects_record
 from kinefuse.segmenter import Segmenter
 from kinefuse.warmup import warm_up
-from kinefuse_stream.address import Kind, kind_of
+from kinefuse_stream.address import Kind, kind_of, normalised
 from kinefuse_stream.reading.frames import AudioPacket, Frame, Item, ReadOptions, Source, SourceEvent
 from kinefuse_stream.reading.sources import open_source
 
@@ -24,8 +24,12 @@ class Segmented(NamedTuple):
 
 def segmented(items: Iterable[Item], segmenter: Segmenter) -> Iterator[Segmented | AudioPacket | Event]:
     """An Event on its own is one that no frame carries: news of the source, or motion cut off by it."""
+    glitches = 0
     for item in items:
         if isinstance(item, Frame):
+            if item.glitches > glitches:
+                glitches = item.glitches
+                segmenter.expect_glitch()
             yield Segmented(item, segmenter.advance(item.picture, item.time, item.index))
         elif isinstance(item, SourceEvent):
             if item.type == "signal-lost":
@@ -67,24 +71,42 @@ def segment(
         options: Those of `Segmenter`.
     """
     segmenter = Segmenter(**options)
-    source = os.fspath(source) if isinstance(source, os.PathLike) else str(source)
+    source = normalised(os.fspath(source) if isinstance(source, os.PathLike) else str(source))
     return _results(source, ReadOptions(start, end, fps, size, live), segmenter)
 
 
 def _results(source: str, reading: ReadOptions, segmenter: Segmenter) -> Generator[Result, None, None]:
     with closing(ReaderThread(open_when_ready(source, reading, segmenter))) as reader:
-        # A recording's result waits for the next, so that the last can carry the events that end with it.
-        held: Result | None = None
-        news: list[Event] = []
-        for step in segmented(reader, segmenter):
-            if isinstance(step, Event):
-                news.append(step)
-            elif isinstance(step, Segmented):
-                if held:
-                    yield held
-                held, news = replace(step.result, events=news + step.result.events), []
-                if reader.info.live:
-                    yield held
-                    held = None
-        if held:
-            yield replace(held, events=held.events + news)
+        steps = segmented(reader, segmenter)
+        yield from _as_they_happen(steps) if reader.info.live else _one_frame_late(steps)
+
+
+def _as_they_happen(steps: Iterable[Segmented | AudioPacket | Event]) -> Iterator[Result]:
+    """News that no frame may follow comes at once, on a repeat of the last result."""
+    last: Result | None = None
+    news: list[Event] = []
+    for step in steps:
+        if isinstance(step, Segmented):
+            last, news = replace(step.result, events=news + step.result.events), []
+            yield last
+        elif isinstance(step, Event) and last and step.type in ("motion", "signal-lost"):
+            yield replace(last, events=[step])
+        elif isinstance(step, Event):
+            news.append(step)
+    if last and news:
+        yield replace(last, events=news)
+
+
+def _one_frame_late(steps: Iterable[Segmented | AudioPacket | Event]) -> Iterator[Result]:
+    """So that the last result can carry the events that end with the recording."""
+    held: Result | None = None
+    news: list[Event] = []
+    for step in steps:
+        if isinstance(step, Event):
+            news.append(step)
+        elif isinstance(step, Segmented):
+            if held:
+                yield held
+            held, news = replace(step.result, events=news + step.result.events), []
+    if held:
+        yield replace(held, events=held.events + news)

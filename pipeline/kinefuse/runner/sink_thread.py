@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 
-from kinefuse.runner.bounded_queue import BoundedQueue
+from kinefuse.runner.bounded_queue import BoundedQueue, Kind
 from kinefuse.runner.segmenting import Segmented
 from kinefuse.runner.sinks import Sink
 from kinefuse_stream.reading.frames import AudioPacket
@@ -25,8 +25,11 @@ class SinkThread:
         threading.Thread(target=self._write, name="writer", daemon=True).start()
 
     def send(self, item: Segmented | AudioPacket | Record) -> None:
-        if self.sink.takes_frames or not isinstance(item, Segmented | AudioPacket):
-            self.queue.put(item, is_frame=isinstance(item, Segmented))
+        kind: Kind = (
+            "frame" if isinstance(item, Segmented) else "audio" if isinstance(item, AudioPacket) else "event"
+        )
+        if kind in self.sink.takes:
+            self.queue.put(item, kind)
 
     def _write(self) -> None:
         try:

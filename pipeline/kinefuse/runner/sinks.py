@@ -1,10 +1,12 @@
 """What each kind of output takes from a run."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from kinefuse.result import Result
+from kinefuse.runner.bounded_queue import Kind
 from kinefuse.runner.records import objects_record
-from kinefuse_stream.address import scheme_of, stem_of
+from kinefuse_stream.address import portable, scheme_of, stem_of
 from kinefuse_stream.reading.frames import AudioPacket, Frame, StreamInfo
 from kinefuse_stream.writing.clips import ClipRecorder, clip_name
 from kinefuse_stream.writing.drawing import Drawing
@@ -12,6 +14,7 @@ from kinefuse_stream.writing.formats import Format
 from kinefuse_stream.writing.masks import MaskFolder
 from kinefuse_stream.writing.publisher import Publisher
 from kinefuse_stream.writing.records import Record, open_events, open_objects
+from kinefuse_stream.writing.targets import create_new
 from kinefuse_stream.writing.video import VideoWriter
 
 
@@ -19,7 +22,7 @@ class Sink:
     """Every method but the constructor is called on the sink's own thread."""
 
     target: str
-    takes_frames = True
+    takes: tuple[Kind, ...] = ("frame",)
     writes = True  # as against serving
     watched = False  # whether someone sees it as it is written, so that a late frame is worth less than none
 
@@ -38,6 +41,8 @@ class Sink:
 
 class VideoSink(Sink):
     """`view` is one of VIEWS, or None for the labels themselves."""
+
+    takes = ("frame", "audio")
 
     def __init__(
         self, target: str, chosen: Format, view: str | None, info: StreamInfo, *, watched: bool = False
@@ -75,10 +80,10 @@ class ObjectSink(Sink):
 
 
 class EventSink(Sink):
-    takes_frames = False
+    takes = ("event",)
 
-    def __init__(self, target: str) -> None:
-        self.target, self._file = target, open_events(target)
+    def __init__(self, target: str, *, append: bool) -> None:
+        self.target, self._file = target, open_events(target, append=append)
 
     def event(self, record: Record) -> None:
         self._file.write(record)
@@ -88,8 +93,13 @@ class EventSink(Sink):
 
 
 class ClipSink(Sink):
-    def __init__(self, target: str, info: StreamInfo) -> None:
-        self.target, self._recorder, self._stem = target, ClipRecorder(info), stem_of(info.name)
+    """A clip takes the place of a file of its name only if that is `replaceable`."""
+
+    takes = ("frame", "event")
+
+    def __init__(self, target: str, info: StreamInfo, replaceable: Callable[[Path], bool]) -> None:
+        self.target, self._recorder, self._replaceable = target, ClipRecorder(info), replaceable
+        self._stem = stem_of(info.name)
         Path(target).mkdir(parents=True, exist_ok=True)
 
     def frame(self, frame: Frame, result: Result) -> None:
@@ -98,8 +108,12 @@ class ClipSink(Sink):
     def event(self, record: Record) -> None:
         if record["type"] == "motion-start":
             local_time = record.get("clock", "")[:19].replace(":", "-")
-            name = local_time or clip_name(self._stem, record["start"])
-            self._recorder.begin(Path(self.target, f"{name}.mp4"), record["start"])
+            stem = portable(self._stem)
+            name = f"{stem}-{local_time}" if local_time else clip_name(stem, record["start"])
+            path = Path(self.target, f"{name}.mp4")
+            if self._replaceable(path):
+                path.unlink(missing_ok=True)
+            self._recorder.begin(create_new(path), record["start"])
         elif record["type"] == "motion":
             self._recorder.end()
 

@@ -16,7 +16,7 @@ _MOST_HELD = 16  # frames; no encoder puts more B-frames in a row
 
 
 class Decoder:
-    """Decodes past damage, and withholds every frame from there to the next keyframe.
+    """Decodes past damage, and withholds every frame from there until the picture is sound again.
 
     Those frames decode without complaint but are smeared. Frame threading is left off, because
     it hides errors. In the output, None stands for frames that were lost or withheld.
@@ -24,31 +24,24 @@ class Decoder:
 
     def __init__(self, stream: av.VideoStream) -> None:
         self._context = stream.codec_context
-        self._trusted, self._marked = True, False
-        self._sound_keyframes: deque[int | None] = deque(maxlen=_MOST_HELD)  # stamps, since any damage
+        self._trusted = True
         # A B-frame comes out before the frame it leans on, which may yet prove damaged.
         self._held: list[av.VideoFrame] = []
 
     def decode(self, packet: "av.Packet[Any] | None") -> Iterator[av.VideoFrame | None]:
         """Feed one packet, or None at the end."""
-        try:
-            frames = self._context.decode(packet)
-        except av.FFmpegError:
+        if packet is not None and packet.is_keyframe and not self._trusted:
+            # A fresh decoder gives nothing until a recovery point has done its work, as in intra refresh.
+            self._context.flush_buffers()
+            self._trusted = True
+        frames = decoded_or_none(self._context, packet)
+        if frames is None:
             yield from self.distrust()
             return
-        # MPEG-TS can put the mark on the packet before the damaged one.
-        suspect, self._marked = self._marked, packet is not None and packet.is_corrupt
-        if self._marked:
-            yield from self.distrust()
-        elif packet is not None and packet.is_keyframe and not suspect:
-            self._sound_keyframes.append(packet.pts)
         for frame in frames:
-            if frame.is_corrupt:
-                self._trusted = False
-                self._held.clear()
-            elif frame.key_frame and (frame.pts in self._sound_keyframes or None in self._sound_keyframes):
-                self._trusted = True
+            self._trusted = not frame.is_corrupt and (self._trusted or frame.key_frame)
             if not self._trusted:
+                self._held.clear()
                 yield None
                 continue
             self._held.append(frame)
@@ -59,13 +52,22 @@ class Decoder:
 
     def distrust(self) -> Iterator[None]:
         self._trusted = False
-        self._sound_keyframes.clear()
+        self._context.flush_buffers()
         self._held.clear()
         yield None
 
     def _release(self) -> list[av.VideoFrame]:
         released, self._held = self._held, []
         return released
+
+
+def decoded_or_none(
+    context: av.VideoCodecContext, packet: "av.Packet[Any] | None"
+) -> list[av.VideoFrame] | None:
+    try:
+        return context.decode(packet)
+    except av.FFmpegError:
+        return None
 
 
 def deinterlaced(items: Iterable[Item]) -> Iterator[Item]:

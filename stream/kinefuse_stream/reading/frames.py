@@ -1,32 +1,18 @@
 """What a source yields."""
 
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from time import monotonic
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import av
-import cv2
-from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from kinefuse_stream.errors import SourceError
 from kinefuse_stream.limits import size_problem
-
-_ROTATIONS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
-
-
-class _Reformatters(threading.local):
-    """A reformatter is costly to set up, and serves one conversion in one thread."""
-
-    def __init__(self) -> None:
-        self.full, self.small = VideoReformatter(), VideoReformatter()
-
-
-_reformatters = _Reformatters()
+from kinefuse_stream.reading.conversion import Orientation, to_bgr
 
 
 @dataclass
@@ -36,25 +22,18 @@ class Frame:
     index: int
     time: float  # seconds from the source's first frame
     stored: av.VideoFrame
-    rotation: int = 0  # degrees counterclockwise that make it upright
+    orientation: Orientation = field(default_factory=Orientation)
     arrived: float = field(default_factory=monotonic)
+    glitches: int = 0  # how often so far the picture has jumped, as damage was concealed or healed
 
     @cached_property
     def picture(self) -> NDArray[Any]:
         """Upright, full-range BGR."""
-        return self._upright(_reformatters.full.reformat(self.stored, format="bgr24", threads=1))
+        return self.thumbnail(1)
 
-    def thumbnail(self, shrink: int) -> NDArray[Any]:
-        """`picture`, `shrink` times smaller, at a small part of its cost."""
-        stored = self.stored
-        width, height = max(stored.width // shrink, 1), max(stored.height // shrink, 1)
-        return self._upright(
-            _reformatters.small.reformat(stored, width, height, "bgr24", interpolation="AREA", threads=1)
-        )
-
-    def _upright(self, converted: av.VideoFrame) -> NDArray[Any]:
-        pixels = converted.to_ndarray()
-        return cv2.rotate(pixels, _ROTATIONS[self.rotation]) if self.rotation in _ROTATIONS else pixels
+    def thumbnail(self, factor: int) -> NDArray[Any]:
+        """`picture`, downscaled by `factor`, at a small part of its cost."""
+        return self.orientation.upright(to_bgr(self.stored, factor))
 
 
 @dataclass(frozen=True)
@@ -79,6 +58,14 @@ class SourceEvent:
 Item = Frame | AudioPacket | SourceEvent
 
 
+class EntryPoint(NamedTuple):
+    """A keyframe from which a file can be read, in a format whose timestamps cannot be sought."""
+
+    time: float
+    position: int  # in bytes
+    shift: float  # seconds that are added to the timestamps there
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """How to read a source."""
@@ -90,6 +77,7 @@ class ReadOptions:
     live: bool = False
     sound: bool = False
     skim: bool = False  # for speed, frames may be left out or rough, and their numbers estimated
+    entry: EntryPoint | None = None  # one before `start` spares reading from the top; numbers are estimated
 
 
 @dataclass(frozen=True)

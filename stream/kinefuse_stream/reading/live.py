@@ -1,11 +1,10 @@
-"""Sources without an end, and recordings that stand in for them."""
+"""Sources without an end."""
 
 import contextlib
 import itertools
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -14,35 +13,37 @@ from av.container import InputContainer
 
 from kinefuse_stream.address import public_name
 from kinefuse_stream.errors import SourceError
-from kinefuse_stream.reading.decoding import Decoder, deinterlaced
+from kinefuse_stream.limits import DEFAULT_FPS
+from kinefuse_stream.network import network_cause, retry_delays
+from kinefuse_stream.reading.conversion import Orientations
+from kinefuse_stream.reading.decoding import decoded_or_none, deinterlaced
 from kinefuse_stream.reading.frames import (
     Frame,
     Item,
     ReadOptions,
-    Source,
     SourceEvent,
     StreamInfo,
     as_rate,
     check_size,
 )
-from kinefuse_stream.reading.opening import network_cause, open_video
+from kinefuse_stream.reading.opening import open_video
 from kinefuse_stream.reading.timeline import is_timed, measured_rate, seconds, stated_rate
 
-FIRST_RETRY, LONGEST_RETRY = 0.1, 1.0  # seconds; short, so that we are back soon after the server
 _CLOCK_JUMP = 5.0  # seconds by which a timestamp may disagree with the wall before it is taken for a reset
 _MEASURED_PACKETS = 4  # where a stream does not state its rate
-_NO_PICTURE_TIMEOUT = 30.0  # seconds of data with no frame in it
-
-
-def retry_delays() -> Iterator[float]:
-    delay = FIRST_RETRY
-    while True:
-        yield delay
-        delay = min(2 * delay, LONGEST_RETRY)
+_MEASURED_ARRIVALS = 1.0  # seconds, where it has no timestamps either
+# Seconds of data with no sound frame in it, before that is reported, and before we connect again.
+_BLIND_AFTER, _NO_PICTURE_TIMEOUT = 2.0, 120.0
+_MOST_DELAY = 4  # packets that a decoder may take in without giving a frame
+_DAMAGED = "the picture is damaged"
 
 
 class LiveSource:
-    """A camera or a network stream. Whenever it ends or stalls, it is opened again."""
+    """A camera or a network stream. Whenever it ends or stalls, it is opened again.
+
+    The next keyframe may be half a minute away, so only the frames that damage has hit are left out.
+    Later ones carry the decoder's concealment, and show what happens in the rest of the picture.
+    """
 
     def __init__(
         self, source: str, reading: ReadOptions, opened: tuple[InputContainer, av.VideoStream]
@@ -52,14 +53,25 @@ class LiveSource:
         self._interrupted = threading.Event()
         self._began: float | None = None  # monotonic time of the first frame
         self._index, self._time = -1, 0.0
+        self._lost, self._glitches = False, 0
         self._opening: list[av.Packet[Any]] = []
-        rate = as_rate(reading.fps) if reading.fps else stated_rate(self._stream) or self._measured_rate()
-        self.info = StreamInfo(public_name(source), rate, live=True)
+        self.info = StreamInfo(
+            public_name(source), as_rate(reading.fps) if reading.fps else self._rate(), live=True
+        )
 
-    def _measured_rate(self) -> Fraction:
-        with contextlib.suppress(av.FFmpegError):  # reading will fail again, and report it
-            for packet in itertools.islice(self._container.demux(self._stream), _MEASURED_PACKETS):
-                self._opening.append(packet)
+    @property
+    def _timed(self) -> bool:
+        """MJPEG over HTTP has invented timestamps, so its frames are stamped on arrival."""
+        return is_timed(self._container) and self._container.format.name != "mpjpeg"
+
+    def _rate(self) -> Fraction:
+        packets = self._container.demux(self._stream)
+        with contextlib.suppress(av.FFmpegError, OSError):  # reading will fail again, and report it
+            if not self._timed and self._stream.codec_context.name == "mjpeg":
+                return _arrival_rate(packets)
+            if stated := stated_rate(self._stream):
+                return stated
+            self._opening.extend(itertools.islice(packets, _MEASURED_PACKETS))
         return measured_rate(self._opening)
 
     def __iter__(self) -> Iterator[Item]:
@@ -71,69 +83,94 @@ class LiveSource:
                 yield item
 
     def _for_ever(self) -> Iterator[Item]:
-        lost_at: float | None = None
         delays = retry_delays()
         while not self._interrupted.is_set():
-            reason = "the stream ended"
+            reason, first = "the stream ended", self._index
             try:
-                for frame in self._one_connection():
-                    if lost_at is not None:
-                        yield SourceEvent("signal-restored", frame.time, frame.time)
-                        lost_at, delays = None, retry_delays()
-                    yield frame
-            except av.FFmpegError as error:
+                yield from self._one_connection()
+            except SourceError:
+                raise
+            except (av.FFmpegError, OSError) as error:
                 reason = network_cause(error).partition(";")[0]
             self._container.close()
-            if lost_at is None and not self._interrupted.is_set():
-                lost_at = self._time
-                yield SourceEvent("signal-lost", lost_at, lost_at, reason)
+            yield from self._lose_signal(reason)
+            delays = retry_delays() if self._index > first else delays
             while not self._interrupted.wait(next(delays)):
-                try:
+                with contextlib.suppress(SourceError):
                     self._container, self._stream = open_video(self._source, self._reading)
                     break
-                except SourceError:
+
+    def _lose_signal(self, reason: str) -> Iterator[SourceEvent]:
+        if not self._lost and not self._interrupted.is_set():
+            self._lost = True
+            yield SourceEvent("signal-lost", self._time, self._time, reason)
+
+    def _one_connection(self) -> Iterator[Item]:
+        context, orientations = self._stream.codec_context, Orientations()
+        self._offset: float | None = None  # from the stream's timestamps to our times
+        hit = smeared = False
+        last_frame, fruitless = time.monotonic(), 0  # packets since then
+        for packet in self._packets():
+            frames, fruitless = decoded_or_none(context, packet), fruitless + 1
+            hit |= frames is None
+            for stored in frames or ():
+                if stored.is_corrupt:
+                    hit = True
                     continue
-
-    def _one_connection(self) -> Iterator[Frame]:
-        # MJPEG over HTTP has invented timestamps, so its frames are stamped on arrival.
-        timed = is_timed(self._container) and self._container.format.name != "mpjpeg"
-        in_bursts = self._container.format.name == "hls"
-        offset: float | None = None
-        for stored in self._decoded():
-            now = time.monotonic()
-            self._began = now if self._began is None else self._began
-            at = wall = now - self._began
-            if timed and stored.pts is not None:
-                stamp = seconds(stored.pts, stored.time_base)
-                latest = max(self._time, 0 if in_bursts else wall) + _CLOCK_JUMP
-                if offset is None or not self._time - 0.5 < stamp + offset < latest:
-                    lost = offset is None and self._index >= 0
-                    self._index += lost * max(round((wall - self._time) * self.info.rate) - 1, 0)
-                    offset = max(wall, self._time) - stamp
-                at = stamp + offset
-                if in_bursts and self._interrupted.wait(min(at - wall, 1)):
+                expected = self._time + float(1 / self.info.rate)
+                if not self._advance_clock(stored):
                     return
-            self._index += 1
-            self._time = max(at, self._time + 0.001) if self._index else 0.0
-            check_size(self.info.name, stored.width, stored.height)
-            yield Frame(self._index, round(self._time, 6), stored, round(stored.rotation) % 360)
+                if self._lost:
+                    self._lost = False
+                    yield SourceEvent("signal-restored", self._time, self._time)
+                elif hit and self._index and self._time > expected + 0.5 / self.info.rate:
+                    yield SourceEvent("unreadable", expected, self._time, _DAMAGED)
+                check_size(self.info.name, stored.width, stored.height)
+                self._glitches += hit or (smeared and stored.key_frame)
+                yield Frame(
+                    self._index,
+                    round(self._time, 6),
+                    stored,
+                    orientations.of(stored),
+                    glitches=self._glitches,
+                )
+                hit, smeared = False, (hit or smeared) and not stored.key_frame
+                last_frame, fruitless = time.monotonic(), 0
+            waited = time.monotonic() - last_frame
+            if waited > _BLIND_AFTER and fruitless > _MOST_DELAY and self._index >= 0:
+                yield from self._lose_signal(_DAMAGED)
+            if waited > _NO_PICTURE_TIMEOUT:
+                return
 
-    def _decoded(self) -> Iterator[av.VideoFrame]:
-        decoder, last_picture = Decoder(self._stream), time.monotonic()
-        while time.monotonic() - last_picture < _NO_PICTURE_TIMEOUT:
+    def _advance_clock(self, stored: av.VideoFrame) -> bool:
+        """Move on to this frame's number and time. False if we were interrupted in waiting for it."""
+        now, in_bursts = time.monotonic(), self._container.format.name == "hls"
+        self._began = now if self._began is None else self._began
+        at = wall = now - self._began
+        if self._timed and stored.pts is not None:
+            stamp = seconds(stored.pts, stored.time_base)
+            latest = max(self._time, 0 if in_bursts else wall) + _CLOCK_JUMP
+            if self._offset is None or not self._time - 0.5 < stamp + self._offset < latest:
+                lost = self._offset is None and self._index >= 0
+                self._index += lost * max(round((wall - self._time) * self.info.rate) - 1, 0)
+                self._offset = max(wall, self._time) - stamp
+            at = stamp + self._offset
+        self._index += 1
+        self._time = max(at, self._time + 0.001) if self._index else 0.0
+        return not (in_bursts and self._interrupted.wait(min(at - wall, 1)))
+
+    def _packets(self) -> Iterator["av.Packet[Any]"]:
+        while not self._interrupted.is_set():
             try:
                 opening, self._opening = self._opening, []
                 for packet in itertools.chain(opening, self._container.demux(self._stream)):
-                    if self._interrupted.is_set() or time.monotonic() - last_picture > _NO_PICTURE_TIMEOUT:
+                    if self._interrupted.is_set():
                         return
-                    for stored in decoder.decode(packet) if packet.size else ():
-                        if stored is not None:
-                            yield stored
-                            last_picture = time.monotonic()
+                    if packet.size:
+                        yield packet
                 return
             except BlockingIOError:  # how macOS says "no frame yet"
-                if self._interrupted.wait(0.003):
-                    return
+                self._interrupted.wait(0.003)
 
     def interrupt(self) -> None:
         self._interrupted.set()
@@ -142,27 +179,16 @@ class LiveSource:
         self._container.close()
 
 
-class Paced:
-    """A recording, delivered no faster than it was filmed."""
-
-    def __init__(self, recording: Source, *, live: bool) -> None:
-        self._recording = recording
-        self._interrupted = threading.Event()
-        self.info = replace(recording.info, live=live, audio=None if live else recording.info.audio)
-
-    def __iter__(self) -> Iterator[Item]:
-        began: float | None = None
-        for item in self._recording:
-            if isinstance(item, Frame):
-                began = time.monotonic() - item.time if began is None else began
-                if self._interrupted.wait(began + item.time - time.monotonic()):
-                    return
-                item.arrived = time.monotonic()
-            yield item
-
-    def interrupt(self) -> None:
-        self._interrupted.set()
-        self._recording.interrupt()
-
-    def close(self) -> None:
-        self._recording.close()
+def _arrival_rate(packets: Iterator["av.Packet[Any]"]) -> Fraction:
+    """By the wall, from the first packet that had to be waited for: those before it had piled up."""
+    arrivals, asked = list[float](), time.monotonic()
+    deadline = asked + 3 * _MEASURED_ARRIVALS
+    for _ in packets:
+        now = time.monotonic()
+        if arrivals or now - asked > 0.005 or now > deadline:
+            arrivals.append(now)
+        asked = now
+        if len(arrivals) > 1 and (span := now - arrivals[0]) >= _MEASURED_ARRIVALS:
+            rate = (len(arrivals) - 1) / span
+            return as_rate(round(rate) if rate > 3 else round(rate, 1) or rate)
+    return as_rate(DEFAULT_FPS)

@@ -1,8 +1,7 @@
 """Opens a container, and says in plain words why that failed."""
 
 import contextlib
-import errno
-import re
+import os
 import time
 from pathlib import Path
 from typing import Any, cast
@@ -14,8 +13,11 @@ from av.stream import Disposition
 from kinefuse_stream.address import Kind, kind_of, local, public_name, scheme_of
 from kinefuse_stream.errors import SourceError
 from kinefuse_stream.limits import MAX_PIXELS
+from kinefuse_stream.network import MALFORMED, network_cause, tls_options
 from kinefuse_stream.reading.cameras import camera_attempts
+from kinefuse_stream.reading.complaints import complained, complaints
 from kinefuse_stream.reading.frames import ReadOptions, check_size
+from kinefuse_stream.reading.hls import Fetcher, best_variant
 
 OPEN_TIMEOUT = 10.0  # seconds; long enough to wait for a camera's next keyframe
 READ_TIMEOUT = 2.5  # seconds; FFmpeg takes up to twice this to give up
@@ -40,26 +42,56 @@ _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg renders text file
 
 def open_video(source: str, reading: ReadOptions) -> tuple[InputContainer, av.VideoStream]:
     began, name = time.monotonic(), public_name(source)
+    if kind_of(source) is Kind.URL and not scheme_of(source):
+        raise SourceError(f"{name}: {MALFORMED}")
     try:
-        container = _open(source, reading)
+        with complaints() as log:
+            container = _open(source, reading)
     except (av.FFmpegError, OSError) as error:
         # FFmpeg's own message quotes the URL, password and all.
         cause = _why_not(source, error, time.monotonic() - began)
     else:
         try:
-            return container, _video_stream(container, name)
+            stream = _video_stream(container, name)
         except SourceError:
             container.close()
             raise
+        if complained(log, container.format.name) and os.path.isfile(source):
+            with contextlib.suppress(av.FFmpegError):
+                container.seek(0)  # probing has skipped some damage; meet it again, in its place
+        return container, stream
     raise SourceError(f"{name}: {cause}")
+
+
+def holds_video(path: str) -> bool:
+    """For a file whose name does not say. Stills and playlists do not count."""
+    try:
+        container, _ = open_video(path, ReadOptions())
+    except SourceError:
+        return False
+    with container:
+        name = container.format.name
+        return not (name.endswith(("_pipe", "image2")) or name in ("hls", "dash", "concat", "ico"))
 
 
 def _open(source: str, reading: ReadOptions) -> InputContainer:
     *preferred, last = _attempts(source, reading)
     for attempt in preferred:
         with contextlib.suppress(av.FFmpegError):
-            return cast(InputContainer, av.open(mode="r", **attempt, **_LENIENT_TAGS))
-    return cast(InputContainer, av.open(mode="r", **last, **_LENIENT_TAGS))
+            return _open_with(attempt)
+    if scheme_of(source) != "https":
+        return _open_with(last)
+    if ".m3u" not in source.lower():
+        container = _open_with(last)
+        if container.format.name != "hls":
+            return container
+        container.close()
+    options = last["options"] | {"http_persistent": "0"}
+    return _open_with(last | {"format": "hls", "options": options, "io_open": Fetcher(source, OPEN_TIMEOUT)})
+
+
+def _open_with(arguments: dict[str, Any]) -> InputContainer:
+    return cast(InputContainer, av.open(mode="r", **arguments, **_LENIENT_TAGS))
 
 
 def _attempts(source: str, reading: ReadOptions) -> list[dict[str, Any]]:
@@ -73,16 +105,27 @@ def _attempts(source: str, reading: ReadOptions) -> list[dict[str, Any]]:
         case Kind.URL:
             protocol = str(scheme_of(source)).removesuffix("s")
             timeout = (OPEN_TIMEOUT, PATIENT_READ_TIMEOUT if protocol == "http" else READ_TIMEOUT)
-            options |= _PROTOCOL_OPTIONS.get(protocol, {})
+            options |= _PROTOCOL_OPTIONS.get(protocol, {}) | tls_options()
             return [{"file": source, "options": options, "timeout": timeout}]
         case _:
-            return [{"file": local(source), "options": options | {"pattern_type": "none"}}]
+            # With sortdts an AVI is read by its index, so that a hole cannot shift what follows it.
+            options |= {"pattern_type": "none"} | ({"fflags": "+sortdts"} if _is_avi(source) else {})
+            return [{"file": local(source), "options": options}]
+
+
+def _is_avi(path: str) -> bool:
+    return os.path.isfile(path) and _head(path)[8:11] == b"AVI"
+
+
+def _head(path: str) -> bytes:
+    with Path(path).open("rb") as file:
+        return file.read(12)
 
 
 def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
     if container.format.name in _TEXT_FORMATS:
         raise SourceError(f"{name}: not a video file, but text")
-    stream = container.streams.best("video")
+    stream = best_variant(container) if container.format.name == "hls" else container.streams.best("video")
     if not isinstance(stream, av.VideoStream) or Disposition.attached_pic in stream.disposition:
         content = "audio only" if container.streams.audio else "no video"
         raise SourceError(f"{name}: it holds {content}; give a file with a video track")
@@ -95,36 +138,18 @@ def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
 def _why_not(source: str, error: av.FFmpegError | OSError, waited: float) -> str:
     kind = kind_of(source)
     if kind is Kind.URL:
-        return network_cause(error, timed_out=waited > 0.9 * OPEN_TIMEOUT)
+        return network_cause(error, source, timed_out=waited > 0.9 * OPEN_TIMEOUT)
     if kind is Kind.CAMERA:
         return f"cannot open the camera ({error.strerror}); kinefuse devices lists those there are"
     if kind is Kind.STDIN:
         return "standard input holds no video that can be streamed; pipe MPEG-TS, Matroska, NUT or Y4M"
     if isinstance(error, FileNotFoundError):
-        like_a_host = re.match(r"(\S+@)?([\w.-]+:\d+|\d+(\.\d+){3})(/|$)", source)
-        return "no such file; " + (
-            "a stream needs its scheme, such as rtsp://" if like_a_host else "check the path"
-        )
-    if not Path(source).is_file() or (isinstance(error, PermissionError) and error.errno == errno.EACCES):
+        return "no such file; check the path"
+    if not os.path.isfile(source) or not os.access(source, os.R_OK):
         return f"cannot be read ({error.strerror}); check the path and its permissions"
-    with Path(source).open("rb") as file:
-        head = file.read(8)
+    head = _head(source)
     if not head:
         return "the file is empty; record or copy it again"
-    if head[4:] == b"ftyp":
+    if head[4:8] == b"ftyp":
         return "the MP4 has no index, so its recording or copying was cut short; copy it again or repair it"
     return "not a video file, or not in a format that FFmpeg reads; check the path"
-
-
-def network_cause(error: av.FFmpegError | OSError, *, timed_out: bool = False) -> str:
-    if isinstance(error, ConnectionRefusedError):
-        return "connection refused; check the host and port, and that the server is running"
-    if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-        return "wrong user name or password"
-    if isinstance(error, av.HTTPNotFoundError):
-        return "no such path on the server; check it, and that something is being published there"
-    if isinstance(error, av.ProtocolNotFoundError):
-        return "unknown protocol; use rtsp, rtmp, http, https or udp"
-    if timed_out or isinstance(error, TimeoutError | av.ExitError):
-        return "timed out; check the address, and that the server is sending"
-    return f"connection failed ({error.strerror}); check the address"

@@ -1,21 +1,23 @@
-"""A recording's packets, from a keyframe before any given time, with an eye on what is missing."""
+"""A recording's packets, from a keyframe before any given time, and how far they should reach."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator
-from typing import Any, TypeAlias, TypeGuard
+from typing import TypeGuard
 
 import av
-import av.format
 from av.container import InputContainer
 
-from kinefuse_stream.reading.timeline import Timeline, has_flag, seconds
+from kinefuse_stream.reading.demuxing import Demuxer, Packet
+from kinefuse_stream.reading.frames import EntryPoint
+from kinefuse_stream.reading.timeline import Timeline, seconds
 
-Packet: TypeAlias = "av.Packet[Any]"
-
-_FIRST_SEEK_LEAD = 1.0  # seconds; seeks land late in HEVC, MPEG-TS and fragmented MP4
-_MOST_ERRORS_IN_A_ROW = 100
+_FIRST_SEEK_LEAD = 1.0  # seconds; seeks land late in HEVC and fragmented MP4
 _MOST_OPENING_PACKETS = 2000  # held while looking for the first frame
-_SKIPPED_BYTES = 1024  # more than this between two Matroska blocks, with a jump in time, is a resync
+_ENTRY_SPACING = 5.0  # seconds
+_INDEX_BYTES = 100  # a frame, at most, in the index that ends a fragmented MP4
+_SOUGHT_BY_BYTES = ("mpegts", "mpeg")
+_DURATION_FROM_ZERO = ("matroska", "flv", "nut")  # their writers may count it from 0, not the first packet
 
 
 class Packets:
@@ -26,48 +28,73 @@ class Packets:
     ) -> None:
         self._container, self._stream, self._timeline, self.seekable = container, stream, timeline, seekable
         self._format = container.format.name.partition(",")[0]
+        self._demuxer = Demuxer(container, stream, timeline.period, timeline.timed)
         self._opening: list[Packet | None] | None = None
-        self._rest = self._demuxed()
-        self._fresh = True
-        self._last_stamp = 0.0  # the end of the latest packet of any stream
-        self._broke_off = False
+        self._rest = self._demuxer.packets()
 
     @property
     def duration(self) -> float | None:
+        """By the header, or for MPEG-TS by FFmpeg's look at the end, which a restart misleads."""
         if not self._timeline.timed:
             return None
         if self._stream.duration:
             return seconds(self._stream.duration, self._stream.time_base)
-        return self._container.duration / av.time_base if self._container.duration else None
+        start, end = self._declared_span()
+        return end - start or None
+
+    def _declared_span(self) -> tuple[float, float]:
+        duration, start = (
+            (value or 0) / av.time_base for value in (self._container.duration, self._container.start_time)
+        )
+        from_zero = self._format in _DURATION_FROM_ZERO and duration > start > 0
+        return start, duration if from_zero else start + duration
 
     @property
     def reached(self) -> float:
-        return self._last_stamp - self._timeline.origin if self._timeline.timed else 0
+        return self._demuxer.last_stamp - self._timeline.origin if self._timeline.timed else 0
 
     @property
     def declared_end(self) -> float | None:
         """Where the header says that the file ends, in the formats whose header knows."""
-        duration, start = (
-            (value or 0) / av.time_base for value in (self._container.duration, self._container.start_time)
-        )
         if self._format == "avi" and 0 < self._stream.frames < 2**30:  # a piped AVI claims 2**30
             return seconds(self._stream.frames, self._stream.time_base) - self._timeline.origin
-        if self._format in ("mov", "matroska") and duration:
-            # Muxers disagree on whether a duration counts from 0 or from the first packet.
-            return duration + min(start, 0) - self._timeline.origin
+        if unread := self._unread_fragments():
+            return self.reached * (1 + unread)
+        start, end = self._declared_span()
+        if self._format in ("mov", "hls", "mxf", *_DURATION_FROM_ZERO) and end > start:
+            # In MP4 too, writers disagree on where a duration counts from.
+            doubt = start if self._format == "mov" and 0 < start < end - start else 0
+            return end - doubt - self._timeline.origin
         return None
+
+    def _unread_fragments(self) -> float:
+        """Against what was read. A fragmented MP4 seems to end at a hole, where its chain of boxes breaks."""
+        read, size = self._demuxer.position, self._container.size or 0
+        index = _INDEX_BYTES * (1 + self.reached / self._timeline.period)
+        fragmented = self._format == "mov" and not self._stream.frames
+        return (size - read) / read if fragmented and read and size - read > max(index, 65_536) else 0
 
     @property
     def cut_short(self) -> bool:
         missing = (self.declared_end or 0) - self.reached
-        return self._broke_off or missing > max(0.25, 3 * self._timeline.period)
+        return self._demuxer.broke_off or missing > max(0.25, 3 * self._timeline.period)
 
-    def runs_forwards(self) -> bool:
-        """False where the clock jumps back, which makes seeking a lottery. Uses up the packets."""
-        if not has_flag(self._container, av.format.Flags.ts_discont):
-            return True
-        stamps = (seconds(p.dts, p.time_base) for p in self._rest if self._is_video(p) and p.dts is not None)
-        return all(later > earlier - 0.5 for earlier, later in itertools.pairwise(stamps))
+    @property
+    def needs_index(self) -> bool:
+        """Whether restarts and holes can make seeking by timestamp a lottery."""
+        return self._format in _SOUGHT_BY_BYTES
+
+    def index(self) -> tuple[list[EntryPoint], float]:
+        """Read through without decoding, for the entry points and the true duration. Uses up the packets."""
+        entries, end = list[EntryPoint](), 0.0
+        self.find_origin()
+        for packet in filter(self._is_video, itertools.chain(self._opening or [], self._rest)):
+            time = self._timeline.time_of(packet)
+            end = max(end, time + self._timeline.period)
+            due = time >= (entries[-1].time if entries else 0) + _ENTRY_SPACING
+            if due and packet.is_keyframe and packet.pos is not None:
+                entries.append(EntryPoint(time, packet.pos, self._demuxer.shift))
+        return entries, end
 
     def find_origin(self) -> None:
         """Time 0 is that of the first frame, which only decoding can tell."""
@@ -77,6 +104,11 @@ class Packets:
         self._timeline.origin = seconds(self._stream.start_time or 0, self._stream.time_base)
         for packet in itertools.islice(self._rest, _MOST_OPENING_PACKETS):
             self._opening.append(packet)
+            if packet is None:  # the first frames are lost, so go by the header
+                start, end = self._declared_span()
+                if self._format in _DURATION_FROM_ZERO and start < end - start:
+                    self._timeline.origin = 0
+                break
             try:
                 frames = context.decode(packet) if self._is_video(packet) else []
             except av.FFmpegError:
@@ -86,18 +118,23 @@ class Packets:
                 break
         context.flush_buffers()
 
-    def starting_before(self, time: float, *, exact: bool) -> Iterator["Packet | None"]:
-        fresh, self._fresh = self._fresh, False
-        from_the_top = itertools.chain(self._opening or [], self._rest)
-        if fresh and (not time or not self._timeline.timed):
-            return from_the_top
-        if fresh and (not self.seekable or (exact and not self._evenly_spaced())):
-            return self._counted_up_to(time, from_the_top, margin=0.5)  # so that audio is not cut
-        return self._sought(time)
+    def starting_before(
+        self, time: float, entry: EntryPoint | None, *, exact: bool, margin: float = 0.5
+    ) -> Iterator["Packet | None"]:
+        """From the last keyframe that is `margin` seconds early, so that audio is not cut.
 
-    def from_keyframe(self, time: float) -> Iterator["Packet | None"]:
-        """From the very last keyframe at or before `time`."""
-        return self._counted_up_to(time, self._sought(time), margin=0)
+        With `exact`, frames keep their numbers at any cost. It can be called once.
+        """
+        self.find_origin()
+        packets: Iterator[Packet | None] = itertools.chain(self._opening or [], self._rest)
+        if not time or not self._timeline.timed:
+            return packets
+        if entry:
+            self._container.seek(entry.position, unsupported_byte_offset=True)
+            return self._counted_up_to(time, self._demuxer.packets(entry.shift), margin, counting=False)
+        if self.seekable and not self.needs_index and (not exact or self._evenly_spaced()):
+            return self._counted_up_to(time, self._sought(time), margin, counting=False)
+        return self._counted_up_to(time, packets, margin, counting=True)
 
     def _is_video(self, packet: "Packet | None") -> TypeGuard[Packet]:
         return packet is not None and packet.stream_index == self._stream.index
@@ -107,15 +144,17 @@ class Packets:
         return frames > 0 and abs(frames - (self.duration or 0) / self._timeline.period) < 0.5
 
     def _counted_up_to(
-        self, time: float, packets: Iterator["Packet | None"], margin: float
+        self, time: float, packets: Iterator["Packet | None"], margin: float, *, counting: bool
     ) -> Iterator["Packet | None"]:
-        """Skip without decoding, but count, so that frame numbers stay exact at any frame rate."""
+        """Skip without decoding. `counting` from the top keeps frame numbers exact at any frame rate."""
         group: list[Packet | None] = []
         seen, skipped, begins = 0, 0, 0.0
         for packet in packets:
             if self._is_video(packet) and not packet.is_discard:
                 at = self._timeline.time_of(packet)
-                if packet.is_keyframe and at <= time - margin and seen:
+                if group and group[-1] is None:  # frames are numbered across a hole as if they were there
+                    counting = False
+                if packet.is_keyframe and (at <= time - margin if seen else not counting and at <= time):
                     group, skipped, begins = [], seen, at
                 skipped += 0 <= at < begins  # an open group's leading frames cannot be decoded
                 seen += 1
@@ -123,54 +162,24 @@ class Packets:
                     group.append(packet)
                     break
             group.append(packet)
-        self._timeline.resume(skipped, begins)
+        self._timeline.resume(skipped if counting else None, begins)
         yield from group
         yield from packets
 
     def _sought(self, time: float) -> Iterator["Packet | None"]:
         base, lead = self._stream.time_base, _FIRST_SEEK_LEAD
+        earliest = min(self._stream.start_time or 0, 0)  # AVI refuses anything before it
         while True:
             target = self._timeline.origin + time - lead
-            earliest = min(self._stream.start_time or 0, 0)  # AVI refuses anything before it
-            self._container.seek(max(int(target / seconds(1, base)), earliest), stream=self._stream)
-            self._stream.codec_context.flush_buffers()
-            packets = self._demuxed()
-            first = next(
-                (packet for packet in packets if self._is_video(packet) and packet.is_keyframe), None
-            )
+            with contextlib.suppress(av.FFmpegError):  # as in a hole; an earlier place may do
+                self._container.seek(max(int(target / seconds(1, base)), earliest), stream=self._stream)
+            packets = self._demuxer.packets()
+            first = next((each for each in packets if self._is_video(each) and each.is_keyframe), None)
             early_enough = first is not None and self._timeline.time_of(first) <= time
             if early_enough or lead > time + _FIRST_SEEK_LEAD:
                 break
             lead *= 4
-        begins = time if first is None else self._timeline.time_of(first)
-        self._timeline.resume(None, max(min(begins, time), 0))
+        if not early_enough:
+            yield None
         yield first
         yield from packets
-
-    def _demuxed(self) -> Iterator["Packet | None"]:
-        errors, position, video_stamp = 0, None, None
-        self._broke_off = False
-        while errors < _MOST_ERRORS_IN_A_ROW:
-            try:
-                for packet in self._container.demux():
-                    if not packet.size:
-                        continue
-                    errors = 0
-                    stamp = self._timeline.time_of(packet) + self._timeline.origin
-                    if self._format == "matroska" and packet.pos is not None:
-                        jumped = video_stamp is not None and stamp - video_stamp > 2.5 * self._timeline.period
-                        if jumped and position is not None and packet.pos - position > _SKIPPED_BYTES:
-                            yield None
-                        position = packet.pos + packet.size
-                    if packet.stream_index == self._stream.index:
-                        video_stamp = stamp
-                    end = stamp + seconds(packet.duration or 0, packet.time_base)
-                    self._last_stamp = max(self._last_stamp, end)
-                    yield packet
-                return
-            except av.InvalidDataError:
-                errors += 1
-                yield None
-            except av.FFmpegError:
-                break
-        self._broke_off = True

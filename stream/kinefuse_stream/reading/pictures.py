@@ -2,6 +2,7 @@
 
 import glob
 import math
+import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,7 +30,10 @@ SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".
 
 def picture_paths(source: str) -> list[Path]:
     """In natural order, so that frame2 comes before frame10."""
-    found = Path(source).iterdir() if Path(source).is_dir() else map(Path, glob.glob(source))  # noqa: PTH207
+    try:
+        found = list(Path(source).iterdir() if os.path.isdir(source) else map(Path, glob.glob(source)))
+    except OSError as error:
+        raise SourceError(f"{source}: cannot be read ({error.strerror}); check its permissions") from None
     return natsorted(
         (p for p in found if p.suffix.lower() in SUFFIXES and not p.name.startswith(".")), key=str
     )

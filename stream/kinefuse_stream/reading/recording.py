@@ -9,9 +9,11 @@ from typing import Any
 
 import av
 from av.container import InputContainer
+from av.stream import Discard
 
 from kinefuse_stream.address import Kind, kind_of, public_name
 from kinefuse_stream.limits import DEFAULT_FPS
+from kinefuse_stream.reading.conversion import Orientations
 from kinefuse_stream.reading.decoding import Decoder, deinterlaced
 from kinefuse_stream.reading.frames import (
     AudioPacket,
@@ -25,7 +27,7 @@ from kinefuse_stream.reading.frames import (
 )
 from kinefuse_stream.reading.opening import open_video
 from kinefuse_stream.reading.packets import Packets
-from kinefuse_stream.reading.timeline import Timeline, is_timed, stated_rate
+from kinefuse_stream.reading.timeline import Timeline, as_fraction, guessed_rate, is_timed, stated_rate
 
 _SLACK = 1e-4  # seconds; timestamps are rounded, so --start 0.12 must still take the frame at 0.12
 _SPARE_FRAMES_FROM = 20  # frames a second, from which a skimmer can do without those that no other depends on
@@ -41,38 +43,36 @@ class Recording:
         self.container, self.stream = opened or open_video(source, reading)
         self._reading = reading
         self._interrupted = False
+        self.passed_the_end = False  # whether it stopped at the end asked for, with more to come
         stream, container = self.stream, self.container
         timed = is_timed(container)
-        rate = (
-            (stated_rate(stream) or _guessed_rate(stream)) if timed else as_rate(reading.fps or DEFAULT_FPS)
-        )
-        audio = container.streams.best("audio") if reading.sound else None
+        rate = (stated_rate(stream) or guessed_rate(stream)) if timed else as_rate(reading.fps or DEFAULT_FPS)
+        audio = _audio_stream(container) if reading.sound and not reading.live else None
         self.timeline = Timeline(rate, timed, by_decode_time=container.format.name == "avi")
         self.packets = Packets(
             container, stream, self.timeline, seekable=timed and kind_of(source) is not Kind.STDIN
         )
-        aspect = stream.sample_aspect_ratio
         self.info = StreamInfo(
             public_name(source),
             rate,
             self.packets.duration,
-            pixel_aspect=Fraction(aspect.numerator, aspect.denominator) if aspect else Fraction(1),
-            audio=audio if isinstance(audio, av.AudioStream) and audio.codec_context else None,
+            pixel_aspect=as_fraction(stream.sample_aspect_ratio) or Fraction(1),
+            audio=audio,
         )
 
     def __iter__(self) -> Iterator[Item]:
         start, end = self._reading.start, self._reading.end
         if self._reading.skim:
             self._cut_corners()
-        self.packets.find_origin()
         stop = math.inf if end is None else end - _SLACK
         sound_from = start - _SLACK if start else -math.inf  # it can begin before the first frame
-        packets = self.packets.starting_before(start, exact=not self._reading.skim)
+        packets = self.packets.starting_before(start, self._reading.entry, exact=not self._reading.skim)
         for item in deinterlaced(self._decoded(packets)):
             if isinstance(item, SourceEvent):
                 if item.end > start and item.start < stop:
                     yield replace(item, start=max(item.start, start), end=min(item.end, end or math.inf))
             elif isinstance(item, Frame) and item.time >= stop:
+                self.passed_the_end = True
                 return
             elif item.time < stop and item.time >= (
                 sound_from if isinstance(item, AudioPacket) else start - _SLACK
@@ -81,7 +81,7 @@ class Recording:
 
     def _cut_corners(self) -> None:
         context = self.stream.codec_context
-        options = {"threads": "1"}  # skimmers run one to a core
+        options: dict[str, Any] = {"threads": "1"}  # skimmers run one to a core
         stamped = self.timeline.timed and self.container.format.name != "avi"
         if stamped and self.info.rate >= _SPARE_FRAMES_FROM:
             options["skip_frame"] = "noref"
@@ -91,6 +91,7 @@ class Recording:
 
     def _decoded(self, packets: Iterable["av.Packet[Any] | None"]) -> Iterator[Item]:
         decoder, timeline, in_gap = Decoder(self.stream), self.timeline, False
+        orientations = Orientations()
         outputs: Iterable[av.VideoFrame | None]
         for packet in itertools.chain(packets, [Ellipsis]):
             if self._interrupted:
@@ -114,7 +115,7 @@ class Recording:
                 if in_gap and time > expected + timeline.period / 2:
                     yield SourceEvent("unreadable", expected, time, "the data is damaged")
                 in_gap = False
-                yield Frame(index, time, stored, round(stored.rotation) % 360)
+                yield Frame(index, time, stored, orientations.of(stored))
         if in_gap or self.packets.cut_short:
             reason = "the file is cut short" if self.packets.cut_short else "the data is damaged"
             end = max(
@@ -139,11 +140,11 @@ class Recording:
         self.container.close()
 
 
-def _guessed_rate(stream: av.VideoStream) -> Fraction:
-    """With few packets probed, FFmpeg may take the clock's rate for the frames'."""
-    guess = stream.guessed_rate
-    return (
-        Fraction(guess.numerator, guess.denominator)
-        if guess and float(guess) < 1000
-        else as_rate(DEFAULT_FPS)
-    )
+def _audio_stream(container: InputContainer) -> av.AudioStream | None:
+    """A track that is announced but never sent has no sample rate."""
+    for stream in (container.streams.best("audio"), *container.streams.audio):
+        if isinstance(stream, av.AudioStream) and stream.discard != Discard.all:
+            context = stream.codec_context
+            if context and context.sample_rate and context.channels:
+                return stream
+    return None

@@ -2,16 +2,18 @@
 
 from av.container import InputContainer
 
-from kinefuse_stream.address import Kind, kind_of, scheme_of
+from kinefuse_stream.address import Kind, kind_of, normalised, scheme_of
 from kinefuse_stream.errors import UsageError
 from kinefuse_stream.reading.frames import ReadOptions, Source
-from kinefuse_stream.reading.live import LiveSource, Paced
+from kinefuse_stream.reading.live import LiveSource
 from kinefuse_stream.reading.opening import open_video
+from kinefuse_stream.reading.pacing import Paced
 from kinefuse_stream.reading.pictures import Pictures
 from kinefuse_stream.reading.recording import Recording
 
 
 def open_source(source: str, reading: ReadOptions) -> Source:
+    source = normalised(source)
     kind = kind_of(source)
     if reading.start < 0 or (reading.end is not None and reading.end <= reading.start):
         raise UsageError(
@@ -33,7 +35,7 @@ def open_source(source: str, reading: ReadOptions) -> Source:
 
 
 def _is_download(url: str, container: InputContainer) -> bool:
-    if scheme_of(url) not in ("http", "https", "file", "ftp"):
+    if scheme_of(url) not in ("http", "https", "ftp"):
         return False
     if container.format.name == "hls":  # only a finished playlist has a duration
         return bool(container.duration)

@@ -27,13 +27,24 @@ def is_timed(container: InputContainer) -> bool:
 def stated_rate(stream: av.VideoStream) -> Fraction | None:
     """From the container's timestamps if enough were probed, or else from the codec's header."""
     guessed, average, header = (
-        Fraction(r.numerator, r.denominator) if r else None
-        for r in (stream.guessed_rate, stream.average_rate, stream.codec_context.framerate)
+        as_fraction(rate)
+        for rate in (stream.guessed_rate, stream.average_rate, stream.codec_context.framerate)
     )
     if not average:
         return header
     # The guess is the field rate for interlaced video, and the average is too low for variable rates.
     return guessed if guessed and guessed < 1.9 * average else average
+
+
+def guessed_rate(stream: av.VideoStream) -> Fraction:
+    """With few packets probed, FFmpeg may take the clock's rate for the frames'."""
+    guess = as_fraction(stream.guessed_rate)
+    return guess if guess and guess < 1000 else as_rate(DEFAULT_FPS)
+
+
+def as_fraction(ratio: Any) -> Fraction | None:
+    """av 19 has a ratio of its own, which is 0/0 when unknown."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else None
 
 
 def measured_rate(packets: Iterable["av.Packet[Any]"]) -> Fraction:
@@ -73,10 +84,10 @@ class Timeline:
 
     def place(self, frame: av.VideoFrame, *, after_gap: bool) -> tuple[int, float]:
         stamp = self.stamp_of(frame)
-        time = self.next_time + after_gap * self.period if stamp is None else stamp - self.origin
-        if time <= self._last:
-            if self._last - time > 0.5:  # the clock was reset, as where recordings were joined
-                self.origin -= self.next_time - time
+        time = self.next_time if stamp is None else stamp - self.origin
+        if after_gap and stamp is None:  # untimed packets have serial numbers, and an AVI's are as good
+            time = max((frame.pts or 0) * self.period - self.origin, self.next_time + self.period)
+        if time <= self._last:  # a wrong timestamp
             time = self.next_time if self._last - time > 0.5 else self._last + 0.001
         if self._index is None:
             self._index = round(time / self.period)

@@ -1,5 +1,7 @@
 """Carries a source's audio into an output."""
 
+import contextlib
+import io
 from fractions import Fraction
 from typing import Any
 
@@ -9,24 +11,28 @@ from av.container import OutputContainer
 from kinefuse_stream.reading.frames import AudioPacket
 from kinefuse_stream.reading.timeline import seconds
 from kinefuse_stream.writing.encoding import retimed
+from kinefuse_stream.writing.formats import Format
 
 _ENCODERS = {"opus": "libopus", "mp3": "libmp3lame"}
 _RATE = 48000  # every encoder that we transcode to takes it
+_SLIP = 0.01  # seconds by which sound may lag its timestamps before it is taken to have a gap
 
 
 class AudioTrack:
-    """Copies the packets where the container takes their codec, and transcodes them otherwise."""
+    """Copies the packets where the container takes them, and transcodes them otherwise."""
 
-    def __init__(self, container: OutputContainer, source: av.AudioStream, accepted: tuple[str, ...]) -> None:
-        self._copying = source.codec_context.codec.canonical_name in accepted
+    def __init__(self, container: OutputContainer, source: av.AudioStream, chosen: Format) -> None:
+        self._copying = _can_copy(source, chosen)
         self._last_time = -float("inf")
-        self._source_rate = source.codec_context.sample_rate
-        self._next_sample: int | None = None
+        self._next_sample = 0
+        self._form: tuple[object, ...] = ()
         if self._copying:
             self._stream = container.add_stream_from_template(source)
         else:
             layout = "mono" if source.codec_context.channels == 1 else "stereo"
-            stream = container.add_stream(_ENCODERS.get(accepted[0], accepted[0]), _RATE, layout=layout)
+            stream = container.add_stream(
+                _ENCODERS.get(chosen.audio[0], chosen.audio[0]), _RATE, layout=layout
+            )
             assert isinstance(stream, av.AudioStream)
             self._stream = stream
 
@@ -36,21 +42,52 @@ class AudioTrack:
             return []
         self._last_time = time
         if self._copying:
+            if not sound.samples:  # a damaged packet, which a muxer may refuse
+                return []
             shift = time - seconds(sound.packet.pts or 0, sound.packet.time_base)
-            return [retimed(sound.packet, self._stream, shift)]
+            copy = retimed(sound.packet, self._stream, shift)
+            copy.dts = copy.pts
+            return [copy]
+        if time - self._next_sample / _RATE > _SLIP:
+            self._next_sample = round(time * _RATE)
         packets = []
-        self._next_sample = max(round(time * self._source_rate), self._next_sample or 0)
         for samples in sound.samples:
-            # The decoded samples are shared with other outputs, so their timestamps are not ours to set.
-            own = av.AudioFrame(samples.format.name, samples.layout.name, samples.samples)
-            for source, target in zip(samples.planes, own.planes, strict=True):
-                length = min(source.buffer_size, target.buffer_size)
-                memoryview(target)[:length] = memoryview(source)[:length]
-            own.sample_rate, own.time_base = self._source_rate, Fraction(1, self._source_rate)
-            own.pts = self._next_sample
-            self._next_sample += samples.samples
-            packets += self._stream.encode(own)
+            for converted in self._converted(samples):
+                converted.pts, converted.time_base = self._next_sample, Fraction(1, _RATE)
+                self._next_sample += converted.samples
+                packets += self._stream.encode(converted)
         return packets
 
+    def _converted(self, samples: av.AudioFrame) -> list[av.AudioFrame]:
+        """Broadcasts go from 5.1 to stereo and back, and a resampler serves one form only."""
+        form = samples.format.name, samples.layout.name, samples.sample_rate
+        if form != self._form:
+            context = self._stream.codec_context
+            self._form, self._resampler = form, av.AudioResampler(context.format, context.layout, _RATE)
+        # The decoded samples are shared with other outputs, and may pass through the resampler as they are.
+        own = av.AudioFrame(samples.format.name, samples.layout, samples.samples)
+        for source, target in zip(samples.planes, own.planes, strict=True):
+            length = min(source.buffer_size, target.buffer_size)
+            memoryview(target)[:length] = memoryview(source)[:length]
+        own.sample_rate = samples.sample_rate
+        return self._resampler.resample(own)
+
     def flush(self) -> list["av.Packet[Any]"]:
-        return [] if self._copying or self._next_sample is None else self._stream.encode(None)
+        return self._stream.encode(None) if self._form else []
+
+
+def _can_copy(source: av.AudioStream, chosen: Format) -> bool:
+    codec = source.codec_context.codec.canonical_name
+    # MPEG-TS keeps AAC's settings in each packet, too late for a header that cannot be written again.
+    late_header = codec == "aac" and not source.codec_context.extradata and chosen.muxer != "mpegts"
+    if codec not in chosen.audio or (late_header and not chosen.rewindable):
+        return False
+    try:  # MP4 refuses MP3 at 8 kHz, for one
+        trial = av.open(io.BytesIO(), "w", chosen.muxer)
+        trial.add_stream_from_template(source)
+        trial.start_encoding()
+    except (av.FFmpegError, ValueError):
+        return False
+    with contextlib.suppress(av.FFmpegError):
+        trial.close()
+    return True

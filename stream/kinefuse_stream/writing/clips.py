@@ -2,20 +2,22 @@
 
 import io
 import itertools
+import math
 from collections import deque
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import av
 
-from kinefuse_stream.address import local
+from kinefuse_stream.address import local, portable
 from kinefuse_stream.reading.frames import Frame, ReadOptions, StreamInfo
 from kinefuse_stream.reading.recording import Recording
 from kinefuse_stream.reading.timeline import seconds
 from kinefuse_stream.writing.audio import AudioTrack
 from kinefuse_stream.writing.drawing import Drawing
-from kinefuse_stream.writing.encoding import VideoTrack, retimed
-from kinefuse_stream.writing.formats import FORMATS
+from kinefuse_stream.writing.encoding import VideoTrack, retimed, tag_for_apple
+from kinefuse_stream.writing.formats import FORMATS, choose_format
 from kinefuse_stream.writing.video import FLUSHING
 
 PADDING = 3.0  # seconds before an event; as much again may pass before it is confirmed
@@ -26,7 +28,7 @@ _MATROSKA_CODECS = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3",
 
 def clip_name(stem: str, start: float) -> str:
     minutes, second = divmod(int(start), 60)
-    return f"{stem}-{minutes // 60:02d}h{minutes % 60:02d}m{second:02d}s"
+    return f"{portable(stem)}-{minutes // 60:02d}h{minutes % 60:02d}m{second:02d}s"
 
 
 class ClipRecorder:
@@ -91,30 +93,33 @@ def copy_suffix(recording: Recording) -> str | None:
     return ".mp4" if codec in _BROWSER_CODECS else ".mkv" if codec in _MATROSKA_CODECS else None
 
 
-def copy_clip(source: str, start: float, end: float, path: Path) -> None:
-    """Copy from the last keyframe at or before `start` up to `end`, with the audio."""
-    recording = Recording(source, ReadOptions(sound=True))
-    chosen = FORMATS[path.suffix[1:]]
-    try:
-        with av.open(local(path), "w", chosen.muxer) as clip:
-            video = clip.add_stream_from_template(recording.stream, opaque=True)
-            audio = recording.info.audio and AudioTrack(clip, recording.info.audio, chosen.audio)
-            recording.packets.find_origin()
-            packets = (packet for packet in recording.packets.from_keyframe(start) if packet is not None)
-            origin, last_stamp = None, recording.timeline.origin + end
-            for packet in packets:
-                if packet.stream_index != recording.stream.index:
-                    for sound in recording.sounds(packet):
-                        if audio and origin is not None and origin <= sound.time < end:
-                            clip.mux(audio.encode(sound, sound.time - origin))
-                    continue
-                time = recording.timeline.time_of(packet)
+def copy_clip(source: str, span: ReadOptions, path: Path) -> None:
+    """Copy from the last keyframe at or before the span's start up to its end, with the audio."""
+    recording, end = Recording(source, ReadOptions(sound=True)), span.end or math.inf
+    chosen, timeline = choose_format(str(path)), recording.timeline
+    with closing(recording), av.open(local(path), "w", chosen.muxer) as clip:
+        video = clip.add_stream_from_template(recording.stream, opaque=True)
+        tag_for_apple(video, chosen)
+        audio = recording.info.audio and AudioTrack(clip, recording.info.audio, chosen)
+        packets = recording.packets.starting_before(span.start, span.entry, exact=False, margin=0)
+        origin, decoded_at, whole = None, -math.inf, False
+        for packet in packets:
+            if packet is None:
+                whole = False
+            elif packet.stream_index != recording.stream.index:
+                for sound in recording.sounds(packet):
+                    if audio and origin is not None and origin <= sound.time < end:
+                        clip.mux(audio.encode(sound, sound.time - origin))
+            elif whole := whole or packet.is_keyframe:
+                time = timeline.time_of(packet)
                 origin = time if origin is None else origin
-                if packet.dts is not None and seconds(packet.dts, packet.time_base) > last_stamp:
-                    break
+                if packet.dts is not None:
+                    previous, decoded_at = decoded_at, max(seconds(packet.dts, packet.time_base), decoded_at)
+                    if decoded_at > timeline.origin + end:
+                        break
+                    if decoded_at == previous:  # muxers refuse to go back
+                        continue
                 if time >= origin:
-                    clip.mux(retimed(packet, video, -origin - recording.timeline.origin))
-            if audio:
-                clip.mux(audio.flush())
-    finally:
-        recording.close()
+                    clip.mux(retimed(packet, video, -origin - timeline.origin))
+        if audio:
+            clip.mux(audio.flush())

@@ -9,13 +9,13 @@ from av.container import OutputContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
+from kinefuse_stream.reading.conversion import MATRICES, has_plain_colours
 from kinefuse_stream.reading.frames import Frame, StreamInfo
 from kinefuse_stream.writing.drawing import Drawing, patch
 from kinefuse_stream.writing.formats import Format, encoder_options
 
 _TICK = Fraction(1, 90000)
 _BT709, _UNSPECIFIED = 1, 2  # in FFmpeg's numbering of matrices, primaries and transfer curves
-_MATRICES = {1: "ITU709", 4: "FCC", 5: "ITU601", 6: "ITU601", 7: "SMPTE240M", 9: "BT2020"}
 _ANY_SIZE = ("rawvideo", "ffv1", "gif", "qtrle", "png")
 _PIXELS_BY_CHANNELS = {1: "gray", 3: "bgr24", 4: "bgra"}
 
@@ -45,10 +45,13 @@ class VideoTrack:
         context = stream.codec_context
         context.height, context.width = height + self._padding[0], width + self._padding[1]
         context.pix_fmt, context.time_base = chosen.pixels, self._tick
+        tag_for_apple(stream, chosen)
         context.gop_size = max(round(info.rate * (1 if low_delay else 2)), 1)
         # Frame threads add delay, and cost x264 a tenth more processor time.
         context.thread_type = "SLICE" if low_delay or chosen.codec == "libx264" else "AUTO"
-        context.sample_aspect_ratio = 1 / info.pixel_aspect if frame.rotation % 180 else info.pixel_aspect
+        context.sample_aspect_ratio = (
+            1 / info.pixel_aspect if frame.orientation.transpose else info.pixel_aspect
+        )
         self._conversion = self._tag_colours(frame.stored) if chosen.pixels.startswith("yuv") else {}
 
     def _tag_colours(self, source: av.VideoFrame) -> dict[str, Any]:
@@ -59,21 +62,21 @@ class VideoTrack:
             self._chosen.codec == "rawvideo" and source.colorspace != _BT709
         ):
             context.colorspace = _UNSPECIFIED
-        elif source.format.is_rgb or source.format.has_palette:
+        elif source.format.is_rgb or source.format.has_palette or not has_plain_colours(source):
             context.colorspace = context.color_primaries = context.color_trc = _BT709
         else:
-            context.colorspace = source.colorspace if source.colorspace in _MATRICES else _UNSPECIFIED
+            context.colorspace = source.colorspace if source.colorspace in MATRICES else _UNSPECIFIED
             context.color_primaries, context.color_trc = source.color_primaries, source.color_trc
         return {
-            "dst_colorspace": _MATRICES.get(context.colorspace, "ITU601"),
+            "dst_colorspace": MATRICES.get(context.colorspace, "ITU601"),
             "dst_color_range": context.color_range,
         }
 
     def encode(self, drawing: Drawing, source: Frame, time: float) -> list["av.Packet[Any]"]:
         stored = source.stored
-        same_grid = not source.rotation and (stored.height, stored.width) == self._size
+        same_grid = not any(source.orientation) and (stored.height, stored.width) == self._size
         halves = self._chosen.pixels == "yuv420p" and not (stored.height % 2 or stored.width % 2)
-        if drawing.patches and same_grid and halves:
+        if drawing.patches and same_grid and halves and has_plain_colours(stored):
             frame = self._canvas = self._canvas or av.VideoFrame(stored.width, stored.height, "yuv420p")
             frame.make_writable()  # which copies it only if the encoder still holds it
             patch(frame, self._converted(stored), drawing.patches(), self._conversion["dst_colorspace"])
@@ -98,7 +101,7 @@ class VideoTrack:
 
     def _converted(self, frame: av.VideoFrame) -> av.VideoFrame:
         plain = frame.format.name == self._chosen.pixels == "yuv420p" and frame.color_range != ColorRange.JPEG
-        if plain and _MATRICES.get(frame.colorspace, "ITU601") == self._conversion["dst_colorspace"]:
+        if plain and MATRICES.get(frame.colorspace, "ITU601") == self._conversion["dst_colorspace"]:
             return frame
         return self._reformatter.reformat(frame, format=self._chosen.pixels, threads=1, **self._conversion)
 
@@ -109,6 +112,12 @@ class VideoTrack:
         for packet in packets:
             packet.duration = self._frame_ticks  # without one, players drop the last frame
         return packets
+
+
+def tag_for_apple(stream: av.VideoStream, chosen: Format) -> None:
+    """QuickTime and Safari refuse HEVC under FFmpeg's default tag, hev1."""
+    if stream.codec_context.codec.canonical_name == "hevc" and chosen.muxer in ("mp4", "mov"):
+        stream.codec_context.codec_tag = "hvc1"
 
 
 def retimed(packet: "av.Packet[Any]", stream: av.stream.Stream, shift: float) -> "av.Packet[Any]":

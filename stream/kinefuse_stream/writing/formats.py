@@ -1,12 +1,14 @@
 """Which container, codec and settings an output's name calls for."""
 
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import av
 
-from kinefuse_stream.address import public_name, scheme_of
+from kinefuse_stream.address import is_network_address, public_name, scheme_of
 from kinefuse_stream.errors import UsageError
+from kinefuse_stream.network import MALFORMED
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Format:
     options: dict[str, str] = field(default_factory=dict)
     steady_rate: bool = False  # it has a frame rate in place of timestamps
     quality: int | None = None
+    rewindable: bool = False  # its header is written again at the end
 
 
 # Short fragments and clusters bound what a kill -9 can cost, and a pipe's delay.
@@ -100,6 +103,8 @@ def _container(target: str, name: str | None) -> Format:
         if scheme not in _NETWORK:
             raise UsageError(f"{public_name(target)}: cannot publish there; use rtsp://, rtmp:// or udp://")
         return _NETWORK[scheme]
+    if is_network_address(target):
+        raise UsageError(f"{public_name(target)}: {MALFORMED}")
     if is_broadcast(target):
         return _LOOPBACK
     name = (name or ("y4m" if target == "-" else Path(target).suffix[1:])).lower()
@@ -109,11 +114,11 @@ def _container(target: str, name: str | None) -> Format:
         return replace(chosen, options=_PIPED_MP4)
     if is_pipe(target) and chosen.options is _MATROSKA:
         return replace(chosen, options={"cluster_time_limit": "0"})
-    return chosen
+    return replace(chosen, rewindable=not is_pipe(target) and chosen.muxer in ("mp4", "mov", "matroska"))
 
 
 def is_pipe(target: str) -> bool:
-    return target == "-" or Path(target).is_fifo()
+    return target == "-" or (os.path.exists(target) and Path(target).is_fifo())
 
 
 def encoder_options(chosen: Format, *, low_delay: bool) -> dict[str, str]:

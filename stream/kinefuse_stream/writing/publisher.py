@@ -10,9 +10,8 @@ import av
 
 from kinefuse_stream.address import public_name
 from kinefuse_stream.errors import OutputError
+from kinefuse_stream.network import network_cause, retry_delays
 from kinefuse_stream.reading.frames import AudioPacket, Frame, StreamInfo
-from kinefuse_stream.reading.live import retry_delays
-from kinefuse_stream.reading.opening import network_cause
 from kinefuse_stream.writing.drawing import Drawing
 from kinefuse_stream.writing.formats import Format
 from kinefuse_stream.writing.video import VideoWriter
@@ -49,7 +48,7 @@ class Publisher:
                 self._await_answer()
             self._writer.write(drawing, frame)
         except (av.FFmpegError, OSError) as error:
-            cause = network_cause(error)  # FFmpeg's own message quotes the URL, password and all
+            cause = network_cause(error, "" if self._ever_connected else self._url)
         else:
             if self._ever_connected and not self._connected:
                 log.warning("%s: publishing again", self._name)

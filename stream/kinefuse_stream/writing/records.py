@@ -1,7 +1,9 @@
 """Objects and events as text, flushed line by line."""
 
+import codecs
 import csv
 import json
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,15 +17,21 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 class JsonLines:
     encoding = "utf-8"
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, *, append: bool = False) -> None:
+        torn = _last_line(target) if append else b""
         self._file = open(  # noqa: SIM115
             sys.stdout.fileno() if target == "-" else target,
-            "w",
+            "a" if append else "w",
             encoding=self.encoding,
             errors="backslashreplace",
             newline="",
             closefd=target != "-",
         )
+        if torn:  # by a power cut, say
+            self._file.write(self._ending(torn))
+
+    def _ending(self, torn: bytes) -> str:
+        return "\n"
 
     def write(self, record: Record) -> None:
         self._put(record)
@@ -51,11 +59,15 @@ class _Table(JsonLines):
     encoding = "utf-8-sig"  # Excel needs the mark to read UTF-8
     columns: tuple[str, ...]
 
-    def __init__(self, target: str) -> None:
-        super().__init__(target)
+    def __init__(self, target: str, *, append: bool = False) -> None:
+        super().__init__(target, append=append)
         self._table = csv.writer(self._file)
-        self._table.writerow(self.columns)
+        if not (append and Path(target).stat().st_size):
+            self._table.writerow(self.columns)
         self._file.flush()
+
+    def _ending(self, torn: bytes) -> str:
+        return '"' * (torn.count(b'"') % 2) + "\r\n"
 
 
 class ObjectTable(_Table):
@@ -82,5 +94,26 @@ def open_objects(target: str) -> JsonLines:
     return {".txt": MotChallenge, ".csv": ObjectTable}.get(Path(target).suffix.lower(), JsonLines)(target)
 
 
-def open_events(target: str) -> JsonLines:
-    return EventTable(target) if Path(target).suffix.lower() == ".csv" else JsonLines(target)
+def open_events(target: str, *, append: bool = False) -> JsonLines:
+    return (EventTable if _is_table(target) else JsonLines)(target, append=append)
+
+
+def is_event_log(target: str) -> bool:
+    """Whether events can be added to it: it is a file that begins as ours do, or there is none yet."""
+    if not os.path.isfile(target):
+        return target != "-" and not os.path.exists(target)
+    with Path(target).open("rb") as file:
+        head = file.read(64).removeprefix(codecs.BOM_UTF8).lstrip()
+    start = ",".join(EventTable.columns).encode() if _is_table(target) else b'{"type"'
+    return head.startswith(start) or start.startswith(head)
+
+
+def _is_table(target: str) -> bool:
+    return Path(target).suffix.lower() == ".csv"
+
+
+def _last_line(target: str) -> bytes:
+    """What follows the file's last line break."""
+    with Path(target).open("ab+") as file:
+        file.seek(max(file.tell() - 8192, 0))
+        return file.read().rpartition(b"\n")[2]

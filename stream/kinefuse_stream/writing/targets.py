@@ -1,70 +1,159 @@
-"""Checks every output before any is touched, and words what goes wrong later."""
+"""Checks every output before any is touched, claims it, and words what goes wrong later."""
 
 import contextlib
+import errno
+import itertools
 import os
-import stat
-from collections.abc import Iterable, Iterator, Sequence
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 
 import av
 
-from kinefuse_stream.address import public_name, scheme_of
+from kinefuse_stream.address import Kind, is_network_address, kind_of, public_name, scheme_of
 from kinefuse_stream.errors import KinefuseError, OutputError, UsageError
+from kinefuse_stream.network import MALFORMED
+from kinefuse_stream.reading.pictures import picture_paths
+
+Identity = tuple[int, int] | str
+_PLAYLISTS = (".m3u8", ".m3u", ".ffconcat", ".ffcat", ".txt")
 
 
-def check_targets(
-    files: Sequence[str], folders: Sequence[str], inputs: Iterable[str | Path], *, overwrite: bool
-) -> None:
-    """Refuse outputs that clash, are inputs, exist already (unless `overwrite`) or cannot be made."""
-    if [*files, *folders].count("-") > 1 or "-" in folders:
-        raise UsageError("only one output, and no folder, can go to stdout (-); give the others a path")
-    paths = [Path(target) for target in (*files, *folders) if target != "-" and not scheme_of(target)]
-    stored = [path for path in paths if is_stored(path)]
-    read = {
-        _identity(path)
-        for source in inputs
-        for path in (Path(source), Path(source).parent)[: 1 + _is_picture(source)]
-    }
-    seen = set()
-    for path in stored:
-        if _identity(path) in read:
-            raise UsageError(f"{path} is also an input; choose another output")
-        if _identity(path) in seen:
-            raise UsageError(f"{path} is named for two outputs; give each its own path")
-        seen.add(_identity(path))
-        _check_place(path, is_folder=path in map(Path, folders), overwrite=overwrite)
-
-
-def is_stored(path: Path) -> bool:
-    """As against a pipe or a device."""
-    return not path.exists() or path.is_file() or path.is_dir()
-
-
-def _is_picture(source: str | Path) -> bool:
-    return Path(source).suffix.lower() == ".png"  # masks written beside it could replace it
-
-
-def _identity(path: Path) -> tuple[int, int] | Path:
+def identity(file: str | Path | int) -> Identity:
+    """The same for every name of a file, and for a descriptor that is open on it."""
     try:
-        found = path.stat()
+        found = os.stat(file)  # noqa: PTH116
     except OSError:
-        return path.resolve()
+        return str(file) if isinstance(file, int) else os.path.normcase(os.path.realpath(file))
     return found.st_dev, found.st_ino
 
 
-def _check_place(path: Path, *, is_folder: bool, overwrite: bool) -> None:
+def read_by(sources: Iterable[str]) -> set[Identity]:
+    """Every file that reading these sources touches."""
+    return {identity(file) for source in sources for file in _files_of(source)}
+
+
+def _files_of(source: str) -> Sequence[str | Path | int]:
+    path = Path(source)
+    match kind_of(source):
+        case Kind.STDIN:
+            return [0]
+        case Kind.PICTURES:
+            with contextlib.suppress(OSError):
+                return [path, *picture_paths(source)]
+        case Kind.CAMERA:  # a filter graph can name files
+            return list(filter(os.path.isfile, re.split(r"[=:,;'\[\]]", source)))
+        case Kind.FILE if path.suffix.lower() in _PLAYLISTS and os.path.isfile(path):
+            with contextlib.suppress(OSError):
+                lines = path.read_text("utf-8", "surrogateescape").replace("\0", "").splitlines()
+                return [path, *(path.parent / line.removeprefix("file ").strip(" '") for line in lines)]
+    return [path]
+
+
+def check_targets(
+    files: Sequence[str], folders: Sequence[str], inputs: Set[Identity], *, may_exist: Sequence[str]
+) -> None:
+    """Refuse outputs that clash, are `inputs`, exist already or cannot be made."""
+    targets = [*files, *folders]
+    if targets.count("-") > 1 or "-" in folders:
+        raise UsageError("only one output, and no folder, can go to stdout (-); give the others a path")
+    seen = set()
+    for target in targets:
+        if scheme_of(target) or (not os.path.isfile(1) if target == "-" else not is_stored(target)):
+            continue
+        if is_network_address(target):
+            raise UsageError(f"{public_name(target)}: {MALFORMED}")
+        name, found = ("stdout", identity(1)) if target == "-" else (target, identity(target))
+        if found in inputs:
+            raise UsageError(f"{name} is also an input; choose another output")
+        if found in seen:
+            raise UsageError(f"{name} is named for two outputs; give each its own path")
+        seen.add(found)
+        if target != "-":
+            with writing_to(target):
+                _check_place(Path(target), is_folder=target in folders, may_exist=target in may_exist)
+
+
+def is_stored(target: str) -> bool:
+    """As against a pipe, a device or a server."""
+    if target == "-" or scheme_of(target):
+        return False
+    return not os.path.exists(target) or os.path.isfile(target) or os.path.isdir(target)
+
+
+def _check_place(path: Path, *, is_folder: bool, may_exist: bool) -> None:
     if path.exists():
         if path.is_dir() != is_folder:
             raise OutputError(f"{path} is {'not ' * is_folder}a folder; choose another name")
-        if not overwrite and (not is_folder or any(path.iterdir())):
-            raise OutputError(f"{path} already exists; add -y to replace it, or choose another name")
+        if not may_exist and (not is_folder or any(path.iterdir())):
+            raise _exists(path)
     elif not is_folder and not path.parent.is_dir():
         raise OutputError(f"{path}: the folder {path.parent} does not exist; make it first")
     nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
-    if nearest != path and not stat.S_ISDIR(nearest.stat().st_mode):
+    if nearest != path and not nearest.is_dir():
         raise OutputError(f"{path}: {nearest} is not a folder; choose another place")
     if not os.access(nearest, os.W_OK):
         raise OutputError(f"{path}: no permission to write there; choose another place")
+
+
+def _exists(path: str | Path) -> OutputError:
+    return OutputError(f"{path} already exists; add -y to replace it, or choose another name")
+
+
+@contextlib.contextmanager
+def claimed(target: str, *, overwrite: bool) -> Iterator[None]:
+    """Keep a file from other runs, which may have passed the same checks a moment ago.
+
+    What it holds is left alone. If it was made here and is still empty after a failure, it is removed.
+    """
+    if not is_stored(target):
+        yield
+        return
+    path, new = Path(os.path.realpath(target)), not os.path.exists(target)
+    with writing_to(target):
+        try:
+            file = path.open("ab" if overwrite else "xb")
+        except FileExistsError:
+            raise _exists(target) from None
+    with file:
+        _lock(file.fileno(), target)
+        try:
+            yield
+        except BaseException:
+            with contextlib.suppress(OSError):
+                if new and not path.stat().st_size:
+                    file.close()
+                    path.unlink()
+            raise
+
+
+def _lock(descriptor: int, target: str) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OutputError(f"{target} is being written by another run; choose another name") from None
+        except OSError:
+            pass  # some network disks have no locks
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """The path, and then the same with -2, -3 and so on."""
+    yield path
+    for number in itertools.count(2):
+        yield path.with_stem(f"{path.stem}-{number}")
+
+
+def create_new(path: Path) -> Path:
+    """Create an empty file there, or under the first numbered name that is free."""
+    for candidate in numbered(path):
+        with contextlib.suppress(FileExistsError):
+            candidate.touch(exist_ok=False)
+            break
+    return candidate
 
 
 @contextlib.contextmanager
@@ -75,7 +164,7 @@ def writing_to(target: str | Path) -> Iterator[None]:
     except (KinefuseError, BrokenPipeError):
         raise
     except (OSError, av.FFmpegError) as error:
-        cause = error.strerror or str(error)
+        remedy = "free some space or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "choose"
         raise OutputError(
-            f"{public_name(str(target))}: cannot write ({cause}); free some space or choose another output"
+            f"{public_name(str(target))}: cannot write ({error.strerror or error}); {remedy} another output"
         ) from None

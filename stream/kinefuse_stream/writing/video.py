@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from kinefuse_stream.address import local, public_name, scheme_of
 from kinefuse_stream.errors import UsageError
+from kinefuse_stream.network import tls_options
 from kinefuse_stream.reading.frames import AudioPacket, Frame, StreamInfo, as_rate
 from kinefuse_stream.writing.audio import AudioTrack
 from kinefuse_stream.writing.drawing import Drawing
@@ -55,7 +56,7 @@ class VideoWriter:
     def _open(self, shape: tuple[int, ...], frame: Frame) -> av.container.OutputContainer:
         target, chosen, info = self._target, self._chosen, self._info
         address = "pipe:1" if target == "-" else target if is_broadcast(target) else local(target)
-        options = FLUSHING | chosen.options
+        options = FLUSHING | chosen.options | (tls_options() if scheme_of(target) else {})
         if self._timeout:  # av 18 ignores its own timeout on outputs
             options["timeout" if chosen.muxer == "rtsp" else "rw_timeout"] = str(round(self._timeout * 1e6))
         if target == "-" and not info.live:
@@ -64,7 +65,7 @@ class VideoWriter:
         low_delay = info.live or is_broadcast(target) or is_pipe(target) or info.rate < 10
         self._video = VideoTrack(container, chosen, info, shape, frame, low_delay=low_delay)
         if info.audio and chosen.audio and not scheme_of(target):
-            self._audio = AudioTrack(container, info.audio, chosen.audio)
+            self._audio = AudioTrack(container, info.audio, chosen)
         self._origin = frame.time
         container.start_encoding()
         self._container = container

@@ -13,7 +13,7 @@ import click
 from kinefuse_app.cli.run import demo, devices, run
 from kinefuse_app.cli.scan import scan
 from kinefuse_app.cli.terminal import FAILED, WRONG_USAGE, Stop, say, stop_on_signals
-from kinefuse_stream.address import without_secrets
+from kinefuse_stream.address import public_name
 from kinefuse_stream.errors import KinefuseError, UsageError
 
 
@@ -33,24 +33,34 @@ class _ToTerminal(logging.Handler):
 
 def execute(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status. Each failure is one line on stderr."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        return command(arguments, prog_name="kinefuse", standalone_mode=False) or 0
+        return command(arguments, prog_name="kinefuse", standalone_mode=False, windows_expand_args=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return WRONG_USAGE
     except click.UsageError as error:
-        say(f"kinefuse: {_usage_message(error)}")
+        say(f"kinefuse: {_without_secrets(_usage_message(error), arguments)}")
         return WRONG_USAGE
     except KinefuseError as error:
-        say(f"kinefuse: {error}")
+        say(f"kinefuse: {_without_secrets(str(error), arguments)}")
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
     except Stop as stop:
         return stop.status
 
 
+def _without_secrets(message: str, arguments: Sequence[str]) -> str:
+    """A message can quote any argument, and a URL can be given in the wrong place."""
+    for argument in sorted(arguments, key=len, reverse=True):
+        value = re.sub(r"^--[\w-]+=|^-[a-z]", "", argument)
+        if (name := public_name(value)) != value:
+            message = message.replace(repr(value)[1:-1], name).replace(value, name)
+    return message
+
+
 def _usage_message(error: click.UsageError) -> str:
     path = error.ctx.command_path if error.ctx else "kinefuse"
-    message = without_secrets(error.format_message()).rstrip(".")
+    message = error.format_message().rstrip(".")
     if message.startswith("No such command") and re.search(r"'.*[./].*'", message):
         return f"{message}; to segment a video, put run before it"
     if message.startswith("Got unexpected extra argument") and path.endswith("run"):

@@ -1,6 +1,5 @@
 """`kinefuse run`, and the two small commands beside it."""
 
-import contextlib
 import tempfile
 import time
 from dataclasses import asdict
@@ -97,7 +96,7 @@ def run(source: str, quiet: bool, **flags: Any) -> int:
     ends = [end for end in (reading.end, info.duration) if end]
     total = round((min(ends) - reading.start) * info.rate) if ends else None
     try:
-        with contextlib.suppress(BrokenPipeError), progress_bar(total, " frames", hidden=quiet) as bar:
+        with progress_bar(total, " frames", hidden=quiet) as bar:
             job.process(lambda: bar.update(job.stats.frames - bar.n))
     except Stop as stop:
         status = 0 if info.live else stop.status  # a live run has no other way to end
@@ -109,7 +108,7 @@ def run(source: str, quiet: bool, **flags: Any) -> int:
             f"kinefuse: {info.name} is damaged: {unread:.2f} s of {whole:.2f} s could not be read,"
             f" {1 - unread / whole:.0%} was covered"
         )
-        return status or PARTLY_READ
+        return status or (0 if info.live and not reading.live else PARTLY_READ)
     return status
 
 
@@ -148,7 +147,7 @@ def demo(context: click.Context, /, output: str, **flags: Any) -> int:
 
     with tempfile.TemporaryDirectory() as folder:
         source, scene = Path(folder, "demo.mp4"), demo_scene()
-        Outputs(output=[output], **flags).check(str(source))
+        Outputs(output=[output], **flags).check(live=False)
         warm_up("auto")  # so that compiling does not count in the rate that is reported
         save_video(source, (picture for picture, _ in scene), scene.fps)
         return int(context.invoke(run, source=str(source), output=[output], **flags))

@@ -1,6 +1,5 @@
 """`kinefuse scan`."""
 
-import contextlib
 import os
 import time
 from typing import TYPE_CHECKING, Any
@@ -46,10 +45,7 @@ def scan(quiet: bool, **flags: Any) -> int:
     job, began = Scan(Request(options=options, **flags)), time.monotonic()
     layout = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
     try:
-        with (
-            contextlib.suppress(BrokenPipeError),
-            progress_bar(None, "s", hidden=quiet, layout=layout) as bar,
-        ):
+        with progress_bar(None, "s", hidden=quiet, layout=layout) as bar:
 
             def show() -> None:
                 progress = job.progress
@@ -58,6 +54,8 @@ def scan(quiet: bool, **flags: Any) -> int:
                 bar.set_postfix_str(counted(progress.events, "event"))
 
             job.run(show)
+    except BrokenPipeError:
+        return 0
     except Stop:
         say("Stopped. The same command carries on from here.")
         raise
@@ -93,6 +91,10 @@ def _report_problems(job: "Scan") -> int:
     for name, found in problems.items():
         damage = f"{found.unreadable:.2f} s of {found.reached:.2f} s could not be read"
         say(f"kinefuse: {name}: {'; '.join(filter(None, [damage * bool(found.unreadable), found.error]))}")
+    for cause in job.failed_clips:
+        say(f"kinefuse: {cause}")
+    if job.failed_clips:
+        return FAILED
     if problems and all(found.unreadable >= found.reached for found in job.findings.values()):
         return FAILED
     return PARTLY_READ if problems else 0

@@ -24,7 +24,7 @@ def fingerprint(address: str) -> str:
     try:
         paths = picture_paths(address) if kind_of(address) is Kind.PICTURES else [Path(address)]
         stats = [path.stat() for path in paths]
-    except OSError:
+    except OSError:  # which a SourceError is
         return os.urandom(12).hex()
     return digest(address, [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats])
 

@@ -19,7 +19,8 @@ from kinefuse_app.scan.findings import HEAT_SHAPE, Findings, Highlight, as_thumb
 from kinefuse_app.scan.gate import LOOK_BACK, Gate
 from kinefuse_app.scan.inputs import Input, cause_of
 from kinefuse_stream.errors import SourceError
-from kinefuse_stream.reading.frames import Frame, ReadOptions, SourceEvent
+from kinefuse_stream.reading.frames import EntryPoint, Frame, ReadOptions, SourceEvent
+from kinefuse_stream.reading.recording import Recording
 from kinefuse_stream.reading.sources import open_source
 
 WARM_UP = 6.0  # seconds before its start that a chunk reads; an event is confirmed well within that
@@ -33,12 +34,13 @@ class Chunk:
     end: float | None
     options: Options
     fps: float | None
+    entry: EntryPoint | None = None
 
 
 def scan_chunk(chunk: Chunk) -> Findings:
     watch = _Watch(chunk)
     found, frames = watch.found, 0
-    reading = ReadOptions(max(chunk.start - WARM_UP, 0), chunk.end, chunk.fps, skim=True)
+    reading = ReadOptions(max(chunk.start - WARM_UP, 0), chunk.end, chunk.fps, skim=True, entry=chunk.entry)
     try:
         with closing(open_source(chunk.source.address, reading)) as source:
             for item in source:
@@ -48,6 +50,8 @@ def scan_chunk(chunk: Chunk) -> Findings:
                 elif isinstance(item, SourceEvent) and item.end > chunk.start:
                     found.events.append(Event(item.type, max(item.start, chunk.start), item.end, item.reason))
                     found.reached = item.end
+            if isinstance(source, Recording) and source.passed_the_end:
+                found.reached = chunk.end or 0
     except SourceError as error:
         found.error = cause_of(error, chunk.source)
     if not (frames or found.error or found.events or chunk.start):

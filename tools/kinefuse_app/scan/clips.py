@@ -1,7 +1,8 @@
 """A clip for each motion event."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -9,12 +10,15 @@ from kinefuse.objects.events import Event
 from kinefuse.options import Options
 from kinefuse.segmenter import Segmenter
 from kinefuse_app.outputs import Outputs, prepare_run
+from kinefuse_app.scan.checkpoint import digest
 from kinefuse_app.scan.findings import Findings
-from kinefuse_app.scan.inputs import Input, Probe
-from kinefuse_stream.address import stem_of
+from kinefuse_app.scan.inputs import Input
+from kinefuse_app.scan.probe import Probe
+from kinefuse_stream.address import portable, stem_of
+from kinefuse_stream.errors import KinefuseError
 from kinefuse_stream.reading.frames import ReadOptions
 from kinefuse_stream.writing.clips import PADDING, clip_name, copy_clip
-from kinefuse_stream.writing.targets import writing_to
+from kinefuse_stream.writing.targets import Identity, create_new, identity, numbered, writing_to
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ def planned_clips(
     findings: Mapping[Input, Findings],
     probes: Mapping[Input, Probe],
     folder: Path,
+    inputs: Set[Identity],
     options: Options,
     fps: float | None,
     *,
@@ -38,8 +43,12 @@ def planned_clips(
     for source, found in findings.items():
         suffix = None if draw else probes[source].copy_suffix
         for event in found.motion:
-            path = folder.absolute() / (clip_name(stems[source], event.start) + (suffix or ".mp4"))
-            reading = ReadOptions(max(event.start - PADDING, 0), event.end + PADDING, fps)
+            names = numbered(folder.absolute() / (clip_name(stems[source], event.start) + (suffix or ".mp4")))
+            path = next(name for name in names if identity(name) not in inputs)
+            start = max(event.start - PADDING, 0)
+            reading = ReadOptions(
+                start, event.end + PADDING, fps, entry=probes[source].entry_before(start - 1)
+            )
             clips[source, event] = Clip(source, reading, path, None if suffix else options)
     return clips
 
@@ -48,7 +57,7 @@ def _distinct_stems(inputs: Iterable[Input]) -> dict[Input, str]:
     """Cameras' folders often hold files of the same name, and some disks ignore case."""
     stems, used = {}, Counter[str]()
     for source in inputs:
-        stem = wanted = stem_of(source.name).encode(errors="replace")[:200].decode(errors="ignore")
+        stem = wanted = portable(stem_of(source.name))
         while used[stem.casefold()]:
             used[wanted.casefold()] += 1
             stem = f"{wanted}-{used[wanted.casefold()]}"
@@ -56,15 +65,20 @@ def _distinct_stems(inputs: Iterable[Input]) -> dict[Input, str]:
     return stems
 
 
-def cut(clip: Clip) -> None:
-    """The clip appears under its name only when it is whole."""
-    partial = clip.path.with_name(f".{clip.path.name}")
-    with writing_to(clip.path):
-        if clip.overlay:
-            outputs = Outputs(output=[str(partial)], overwrite=True)
-            prepare_run(
-                clip.source.address, clip.reading, Segmenter(**asdict(clip.overlay)), outputs
-            ).process()
-        else:
-            copy_clip(clip.source.address, clip.reading.start, clip.reading.end or 0, partial)
-        partial.replace(clip.path)
+def cut(clip: Clip, *, overwrite: bool) -> Path | KinefuseError:
+    """Where the clip is, or why there is none. It appears under its name only when it is whole."""
+    partial = clip.path.with_name(f".{digest(clip.source.address, clip.path)}{clip.path.suffix}")
+    try:
+        with writing_to(clip.path):
+            if clip.overlay:
+                outputs = Outputs(output=[str(partial)], overwrite=True)
+                prepare_run(
+                    clip.source.address, clip.reading, Segmenter(**asdict(clip.overlay)), outputs
+                ).process()
+            else:
+                copy_clip(clip.source.address, clip.reading, partial)
+            return partial.replace(clip.path if overwrite else create_new(clip.path))
+    except KinefuseError as error:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        return error

@@ -1,30 +1,29 @@
-"""From the paths that a user gives to the chunks that workers take."""
+"""From the paths that a user gives to the inputs that are scanned."""
 
 import glob
-import itertools
-import math
-from collections.abc import Sequence
-from contextlib import closing
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from natsort import natsorted
 
-from kinefuse_stream.address import Kind, kind_of, public_name
+from kinefuse_stream.address import Kind, kind_of, normalised, public_name
 from kinefuse_stream.errors import SourceError, UsageError
-from kinefuse_stream.reading.frames import ReadOptions
-from kinefuse_stream.reading.pictures import picture_paths
-from kinefuse_stream.reading.recording import Recording
-from kinefuse_stream.reading.sources import open_source
-from kinefuse_stream.writing.clips import copy_suffix
+from kinefuse_stream.reading import pictures
+from kinefuse_stream.reading.opening import holds_video
+from kinefuse_stream.writing.formats import is_pipe
+from kinefuse_stream.writing.targets import Identity, identity
 
-# In seconds. Each chunk pays for a warm-up, and a kill loses one for each worker.
-LEAST_SPLIT, LONGEST_CHUNK = 60, 120
+# These count as video even when they cannot be opened, so that their loss is reported.
 VIDEO_SUFFIXES = {
-    ".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts",
-    ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut",
-    ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m",
+    ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif", ".h264",
+    ".h265", ".hevc", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mod", ".mov", ".mp4",
+    ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".tod", ".trp", ".ts", ".vob", ".webm", ".wmv", ".y4m",
 }  # fmt: skip
+_CLIP_NAME = re.compile(r".*-(\d+h\d\dm\d\ds|\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d)(-\d+)?\.(mp4|mkv)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -35,70 +34,78 @@ class Input:
     @property
     def is_stream(self) -> bool:
         """Whether it can be read only once, and only by this process."""
-        return self.address == "-" or Path(self.address).is_fifo()
+        return is_pipe(self.address)
 
 
-@dataclass(frozen=True)
-class Probe:
-    """What opening an input told."""
-
-    duration: float | None = None
-    seekable: bool = False
-    copy_suffix: str | None = None  # the container that clips can be copied into
-    error: str | None = None
-
-    def spans(self) -> list[tuple[float, float | None]]:
-        """The same on any machine, so that the events do not depend on the number of workers."""
-        duration = self.duration if self.seekable and self.duration else 0
-        count = 2 * math.ceil(duration / (2 * LONGEST_CHUNK)) if duration >= LEAST_SPLIT else 1
-        starts = [round(n * duration / count, 3) for n in range(count)]
-        return list(itertools.zip_longest(starts, starts[1:]))
-
-
-def find_inputs(paths: Sequence[str], *, but: str | None) -> list[Input]:
-    """Folders are searched to any depth, except for `but`. A file reached twice is scanned once."""
-    excluded = Path(but).resolve() if but else None
-    inputs: dict[object, Input] = {}
-    for given in paths:
-        for name in _expanded(given, excluded):
+def find_inputs(paths: Sequence[str], *, clips: str | None) -> list[Input]:
+    """Folders are searched to any depth, except for earlier `clips`. Each file is scanned once."""
+    search, inputs = _Search(clips), dict[Identity, Input]()
+    for given in map(normalised, paths):
+        for name in search.expanded(given):
             remote = kind_of(name) in (Kind.URL, Kind.STDIN)
             address = name if remote else str(Path(name).absolute())
-            inputs.setdefault(address if remote else Path(name).resolve(), Input(public_name(name), address))
+            inputs.setdefault(
+                address if remote else os.path.realpath(name), Input(public_name(name), address)
+            )
+    if skipped := natsorted(set(search.skipped), key=str):
+        some = ", ".join(map(str, skipped[:3])) + f" and {len(skipped) - 3} more" * (len(skipped) > 3)
+        logging.getLogger("kinefuse").info("left out what is hidden or is not video: %s", some)
     return list(inputs.values())
 
 
-def _expanded(given: str, excluded: Path | None) -> list[str]:
-    if kind_of(given) is Kind.CAMERA:
-        raise UsageError(f"{given} is a camera; scan is for recordings, so use kinefuse run")
-    if kind_of(given) is not Kind.PICTURES:
-        return [given]
-    matches = [Path(given)] if Path(given).is_dir() else map(Path, glob.glob(given, recursive=True))  # noqa: PTH207
-    files = (path for match in matches for path in (match.rglob("*") if match.is_dir() else [match]))
-    videos = [
-        str(path)
-        for path in files
-        if path.suffix.lower() in VIDEO_SUFFIXES
-        and not (path.name.startswith(".") or path.is_dir() or excluded in path.resolve().parents)
-    ]
-    if not videos and not picture_paths(given):
-        raise SourceError(f"{given}: no videos or pictures there; check the path")
-    return natsorted(videos) or [given]
-
-
-def probe(source: Input) -> Probe:
-    if source.is_stream:
-        return Probe()
-    try:
-        with closing(open_source(source.address, ReadOptions())) as opened:
-            if opened.info.live:
-                raise SourceError(f"{opened.info.name}: a live stream has no end; use kinefuse run")
-            if not isinstance(opened, Recording):
-                return Probe(opened.info.duration, seekable=True)
-            seekable = opened.packets.seekable and opened.packets.runs_forwards()
-            return Probe(opened.info.duration, seekable, copy_suffix(opened) if seekable else None)
-    except SourceError as error:
-        return Probe(error=cause_of(error, source))
-
-
-def cause_of(error: SourceError, source: Input) -> str:
+def cause_of(error: Exception, source: Input) -> str:
     return str(error).removeprefix(f"{public_name(source.address)}: ")
+
+
+class _Search:
+    def __init__(self, clips: str | None) -> None:
+        self._clips = identity(clips) if clips else None
+        self.skipped: list[Path] = []
+
+    def expanded(self, given: str) -> list[str]:
+        if kind_of(given) is Kind.CAMERA:
+            raise UsageError(f"{given} is a camera; scan is for recordings, so use kinefuse run")
+        if kind_of(given) is not Kind.PICTURES:
+            return [given]
+        matches = [given] if os.path.isdir(given) else glob.glob(given, recursive=True)
+        found = natsorted(self._among(list(map(Path, matches)), given, set()))
+        if not found:
+            raise SourceError(f"{given}: no videos or pictures there; check the path")
+        return found
+
+    def _among(self, entries: list[Path], whole: str, visited: set[Identity]) -> Iterator[str]:
+        """`whole` names them all, and is itself an input if they are the frames of a video."""
+        videos, stills = list[Path](), list[Path]()
+        for path in natsorted(entries, key=lambda path: (os.path.islink(path), str(path))):
+            if os.path.isdir(path):
+                yield from self._within(path, visited)
+            elif path.name.startswith("."):
+                self.skipped.append(path)
+            elif path.suffix.lower() in pictures.SUFFIXES:
+                stills.append(path)
+            elif not self._is_video(path):
+                self.skipped.append(path)
+            elif not (_CLIP_NAME.fullmatch(path.name) and identity(path.parent) == self._clips):
+                videos.append(path)
+        yield from map(str, videos)
+        if len(stills) > 1 and not videos:
+            yield whole
+        else:  # snapshots and covers
+            self.skipped += stills
+
+    def _within(self, folder: Path, visited: set[Identity]) -> Iterator[str]:
+        if identity(folder) in visited or folder.name.startswith(".kinefuse-scan-"):
+            return
+        visited.add(identity(folder))
+        try:
+            entries = list(folder.iterdir())
+        except OSError:
+            yield str(folder)  # opening it will say why not
+        else:
+            yield from self._among(entries, str(folder), visited)
+
+    def _is_video(self, path: Path) -> bool:
+        """What cannot be looked at, such as a broken link, may be."""
+        if not os.access(path, os.R_OK):
+            return True
+        return os.path.isfile(path) and (path.suffix.lower() in VIDEO_SUFFIXES or holds_video(str(path)))

@@ -26,13 +26,17 @@ def write_report(
         loader=jinja2.PackageLoader(__name__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     templates.filters.update(clock=clock_time, bars=_bars, heat_map=_heat_map, thumbnails=_thumbnails)
-    links = {
-        key: quote(os.fsencode(Path(os.path.relpath(clip, path.absolute().parent)).as_posix()))
-        for key, clip in clips.items()
-    }
+    links = {key: link_to(clip, path.absolute().parent) for key, clip in clips.items()}
     page = templates.get_template("report.html").stream(findings=findings, links=links)
     with writing_to(path):
         page.dump(str(path), "utf-8", errors="backslashreplace")
+
+
+def link_to(clip: Path, folder: Path) -> str:
+    try:
+        return "./" + quote(os.fsencode(Path(os.path.relpath(clip, folder)).as_posix()))
+    except ValueError:  # on Windows, from another drive
+        return clip.as_uri()
 
 
 def _bars(found: Findings) -> list[tuple[float, float, float]]:

@@ -6,60 +6,51 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from typing import TypeVar
 
 import cv2
 
-from kinefuse_stream.address import public_name
-from kinefuse_stream.errors import KinefuseError, UsageError
+from kinefuse.runner.bounded_queue import WAKE_EVERY
+from kinefuse_app.scan.cluster import Cluster
+from kinefuse_stream.errors import KinefuseError
 
 Unit = TypeVar("Unit")
 Outcome = TypeVar("Outcome")
 
-CLUSTER_TIMEOUT = 10  # seconds
+MOST_ON_WINDOWS = 61  # processes in a pool
 CLUSTER_BACKLOG = 1000  # units handed to a scheduler at once
 LONE_ATTEMPTS = 2
 
 
-class WorkerDiedError(KinefuseError):
+class WorkerError(KinefuseError):
     """A unit of work killed every worker that it was given to."""
 
 
 class Workers:
     def __init__(self, jobs: int, cluster: str | None) -> None:
-        self._jobs, self._client = jobs, None
-        self._deaths: tuple[type[BaseException], ...] = (BrokenExecutor,)
-        if cluster:
-            try:
-                import distributed
-            except ImportError:
-                raise UsageError("--cluster needs Dask: pip install 'dask[distributed]'") from None
-            try:
-                self._client = distributed.Client(cluster, timeout=CLUSTER_TIMEOUT, set_as_default=False)
-            except (OSError, ValueError):
-                raise KinefuseError(
-                    f"{public_name(cluster)}: no Dask scheduler answers there; check the address"
-                ) from None
-            self._deaths = (distributed.KilledWorker,)
-        self._executor = self._new_executor()
+        self._jobs = min(jobs, MOST_ON_WINDOWS) if sys.platform == "win32" else jobs
+        self._cluster = Cluster(cluster) if cluster else None
+        self._deaths = (self._cluster.death,) if self._cluster else (BrokenExecutor,)
+        self._pool = None if cluster else self._new_pool()
 
     def each(
         self, work: Callable[[Unit], Outcome], units: Iterable[Unit]
-    ) -> Iterator[tuple[Unit, Outcome | WorkerDiedError]]:
+    ) -> Iterator[tuple[Unit, Outcome | WorkerError]]:
         """Outcomes as they come. What a dying worker took with it is run again alone, to find the culprit."""
         waiting, suspects = iter(units), deque[Unit]()
         running: dict[Future[Outcome], Unit] = {}
-        backlog = CLUSTER_BACKLOG if self._client else 2 * self._jobs
+        backlog = CLUSTER_BACKLOG if self._cluster else 2 * self._jobs
         while True:
             for unit in itertools.islice(waiting, 0 if suspects else backlog - len(running)):
                 running[self._submit(work, unit)] = unit
             if not running and not suspects:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in self._finished(running):
                 unit = running.pop(future)
                 if isinstance(future.exception(), self._deaths):
                     suspects.append(unit)
@@ -70,30 +61,38 @@ class Workers:
                 yield unit, self._alone(work, unit)
 
     def close(self) -> None:
-        if self._client:
-            self._client.close()
-            return
-        for child in multiprocessing.active_children():
-            child.kill()  # what they were doing is of no more use
-        self._executor.shutdown(cancel_futures=True)
+        if self._cluster:
+            self._cluster.close()
+        if self._pool:
+            for child in multiprocessing.active_children():
+                child.kill()  # what they were doing is of no more use
+            self._pool.shutdown(cancel_futures=True)
 
-    def _alone(self, work: Callable[[Unit], Outcome], unit: Unit) -> Outcome | WorkerDiedError:
+    def _alone(self, work: Callable[[Unit], Outcome], unit: Unit) -> Outcome | WorkerError:
         for _ in range(LONE_ATTEMPTS):
+            (future,) = self._finished([self._submit(work, unit)])
             with contextlib.suppress(*self._deaths):
-                return self._submit(work, unit).result()
-        return WorkerDiedError("reading it killed a worker, time after time")
+                return future.result()
+        return WorkerError("reading it killed a worker, time after time")
+
+    def _finished(self, futures: Collection[Future[Outcome]]) -> set[Future[Outcome]]:
+        while True:
+            done = wait(futures, WAKE_EVERY, FIRST_COMPLETED).done
+            if self._cluster:
+                self._cluster.check(futures)
+            if done:
+                return done
 
     def _submit(self, work: Callable[[Unit], Outcome], unit: Unit) -> Future[Outcome]:
-        try:
-            return self._executor.submit(work, unit)
-        except BrokenExecutor:
-            self._executor = self._new_executor()
-            return self._executor.submit(work, unit)
+        if self._cluster:
+            return self._cluster.submit(work, unit)
+        if self._pool:
+            with contextlib.suppress(BrokenExecutor):
+                return self._pool.submit(work, unit)
+        self._pool = self._new_pool()
+        return self._pool.submit(work, unit)
 
-    def _new_executor(self) -> Executor:
-        if self._client:
-            executor: Executor = self._client.get_executor(pure=False)
-            return executor
+    def _new_pool(self) -> ProcessPoolExecutor:
         # Not forked: OpenMP kills the child of a process that has used it.
         return ProcessPoolExecutor(self._jobs, multiprocessing.get_context("spawn"), _become_worker)
 
