@@ -7,8 +7,9 @@ import click
 import cv2
 import numpy as np
 
-from bench import accuracy, identities, live, paper, refinement, speed
+from bench import accuracy, fitting, identities, live, paper, refinement, speed
 from bench.rtsp import MediaServer
+from bench.sequences import MANIFEST, find_sequences
 from kinefuse.flow.simoncelli import pyramid, simoncelli_flow
 from kinefuse.methods.paper import brightness
 
@@ -18,6 +19,27 @@ existing = click.Path(exists=True, path_type=Path)
 @click.group()
 def bench() -> None:
     """kinefuse's benchmarks. Some need ffmpeg, mediamtx or dvr-scan on PATH."""
+
+
+@bench.command("accuracy")
+@click.argument("folder", type=existing)
+@click.argument("names", nargs=-1)
+@click.option("--alone", is_flag=True, help="Leave out the peers, and the run without fusion.")
+@click.option("--check", is_flag=True, help="Fail if a sequence falls below the score in sequences.toml.")
+def score(folder: Path, names: tuple[str, ...], alone: bool, check: bool) -> None:
+    """The installed kinefuse beside MOG2 and KNN, on a FOLDER of sequences, or on those groups or NAMES."""
+    if check:
+        dropped = [
+            each.name
+            for each in find_sequences(folder, [*MANIFEST["expected"]])
+            if accuracy.has_dropped(each)
+        ]
+        if dropped:
+            raise click.ClickException(f"accuracy has dropped on {', '.join(dropped)}")
+    else:
+        accuracy.report(
+            find_sequences(folder, names), {"kinefuse": accuracy.ours} if alone else accuracy.METHODS
+        )
 
 
 @bench.command("speed")
@@ -66,9 +88,8 @@ def flow(first: Path, second: Path, truth: Path) -> None:
 
 
 for name, purpose in (
-    ("fit", accuracy.refit),
-    ("held-out", accuracy.held_out),
-    ("ablation", accuracy.ablation),
+    ("fit", fitting.refit),
+    ("ablation", fitting.ablation),
 ):
     bench.command(name)(click.argument("folders", nargs=-1, required=True, type=existing)(purpose))
 for name, module in (("paper", paper), ("identities", identities), ("refine", refinement)):

@@ -1,74 +1,101 @@
-"""Fitting, held-out scores and ablation of the default method's motion field, before fusion."""
+"""Masks at full size against ground truth, for kinefuse and for OpenCV's subtractors."""
 
-import multiprocessing
-import os
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
-from pprint import pformat
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
 
-from bench import footage
-from bench.fit import Run, fitted, group_scores, improved, run_all
-from kinefuse.motion.weights import CONTEXT, EVIDENCE
+import cv2
+import numpy as np
 
-ROUNDS, FOLDS = 4, 4
-SHIPPED = (EVIDENCE, CONTEXT)
+import kinefuse
+from bench.sequences import MANIFEST, MOVING, NOT_JUDGED, Sequence, frames_of
+from kinefuse.arrays import Array
 
+TOLERANCE = 0.02  # by which a sequence may fall below its expected score; processors round differently
+EDGE_REACH = 0.003  # of the diagonal
 
-def _sequences(folders: Sequence[Path]) -> list[footage.Sequence]:
-    real = [sequence for folder in folders for sequence in footage.load(folder)]
-    copies = [copy for seed, sequence in enumerate(real) for copy in footage.altered_copies(sequence, seed)]
-    return [*real, *copies, *footage.made_up(), *footage.deserted(), *footage.walkers()]
+Method = Callable[[Sequence], Iterable[Array]]
 
 
-def _pool() -> ProcessPoolExecutor:
-    os.environ.update(NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    return ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))
+class Scores(NamedTuple):
+    jaccard: float  # J: the mean over frames of intersection over union
+    f_measure: float  # F: of all judged pixels
+    edge: float  # the mean over frames of the boundary F-measure (Perazzi et al., 2016)
+
+    def headline(self, group: str) -> float:
+        return self.jaccard if group == "moving" else self.f_measure
 
 
-def _row(title: str, runs: list[Run]) -> None:
-    print(
-        f"| {title} |",
-        " | ".join(f"{group} {score:.3f}" for group, score in group_scores(runs).items()),
-        "|",
-        flush=True,
-    )
+def ours(sequence: Sequence, window: int | str = "auto") -> Iterator[Array]:
+    return (result.labels > 0 for result in kinefuse.segment(sequence.source, window=window))
 
 
-def refit(folders: Sequence[Path]) -> None:
-    """Fit the cues' weights, and print the tables for weights.py."""
-    sequences, tables, seen = _sequences(folders), SHIPPED, list[Run]()
-    with _pool() as pool:
-        for done in range(ROUNDS):
-            runs = run_all(pool, sequences, tables)
-            _row(f"round {done}", runs)
-            seen += runs
-            tables = improved(seen, tables)
-    for name, table in zip(("EVIDENCE", "CONTEXT"), tables, strict=True):
-        print(
-            f"{name}: Weights = {pformat({cue: tuple(row) for cue, row in table.items()}, sort_dicts=False)}"
+def subtracted(create: Callable[..., cv2.BackgroundSubtractor], sequence: Sequence) -> Iterator[Array]:
+    """At the peers' best: opened and closed, and with shadows dropped only where that helps them."""
+    subtractor = create(detectShadows=sequence.group == "fixed")
+    for frame in frames_of(sequence.source):
+        mask: Array = (subtractor.apply(frame.picture) == 255).astype(np.uint8)
+        for operation, side in ((cv2.MORPH_OPEN, 3), (cv2.MORPH_CLOSE, 9)):
+            mask = cv2.morphologyEx(
+                mask, operation, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+            )
+        yield mask > 0
+
+
+METHODS: dict[str, Method] = {
+    "kinefuse": ours,
+    "no fusion": partial(ours, window=1),
+    "MOG2": partial(subtracted, cv2.createBackgroundSubtractorMOG2),
+    "KNN": partial(subtracted, cv2.createBackgroundSubtractorKNN),
+}
+
+
+def scored(sequence: Sequence, masks: Iterable[Array]) -> Scores:
+    rows = []
+    for index, mask in enumerate(masks):
+        if (truth := sequence.truth(index)) is not None:
+            found, true = mask & (truth != NOT_JUDGED), truth == MOVING
+            rows.append((np.count_nonzero(found & true), np.count_nonzero(found | true), _edge(found, true)))
+    if len(rows) != len(sequence.judged):
+        raise ValueError(
+            f"{sequence.name}: only {len(rows)} of {len(sequence.judged)} judged frames have a mask"
         )
+    shared, union, edge = np.array(rows, float).T
+    overlaps = np.where(union > 0, shared / np.maximum(union, 1), 1)
+    return Scores(overlaps.mean(), 2 * shared.sum() / max(shared.sum() + union.sum(), 1), edge.mean())
 
 
-def held_out(folders: Sequence[Path]) -> None:
-    """Score each sequence with weights fitted on the other three quarters."""
-    sequences, scored = _sequences(folders), []
-    names = list(dict.fromkeys(sequence.name for sequence in sequences))
-    with _pool() as pool:
-        runs = run_all(pool, sequences, SHIPPED)
-        for fold in range(FOLDS):
-            held = names[fold::FOLDS]
-            tables = improved([run for run in runs if run.name not in held], SHIPPED)
-            scored += run_all(pool, [sequence for sequence in sequences if sequence.name in held], tables)
-    _row("fitted on all", runs)
-    _row("held out", scored)
+def _edge(found: Array, true: Array) -> float:
+    reach = int(np.ceil(EDGE_REACH * np.hypot(*true.shape)))
+    disc = (np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1]) <= reach).astype(np.uint8)
+    square = np.ones((3, 3), np.uint8)
+    one, other = (mask.view(np.uint8) - cv2.erode(mask.view(np.uint8), square) for mask in (found, true))
+    if not one.any() or not other.any():
+        return float(one.any() == other.any())
+    precision, recall = (cv2.dilate(b, disc)[a > 0].mean() for a, b in ((one, other), (other, one)))
+    return float(2 * precision * recall / (precision + recall)) if precision else 0.0
 
 
-def ablation(folders: Sequence[Path]) -> None:
-    """Refit each stage without each of its cues, and print how much its loss rises."""
-    with _pool() as pool:
-        runs = run_all(pool, _sequences(folders), SHIPPED)
-    for stage, table in enumerate(SHIPPED):
-        whole = fitted(runs, stage, table)[1]
-        for cue in (cue for cue in table if cue != "prior"):
-            print(f"| {cue} | {1000 * (fitted(runs, stage, table, [cue])[1] - whole):.1f} |", flush=True)
+def report(sequences: list[Sequence], methods: dict[str, Method]) -> None:
+    """Print a Markdown table, with the mean of each group."""
+    print("| J, F, edge |", " | ".join(methods), "|\n|---|" + "---|" * len(methods))
+    groups: dict[str, list[list[Scores]]] = {}
+    for sequence in sequences:
+        row = [scored(sequence, method(sequence)) for method in methods.values()]
+        groups.setdefault(sequence.group, []).append(row)
+        _print_row(sequence.name, row)
+    for group, rows in groups.items():
+        _print_row(f"**{group}**", np.mean(rows, axis=0))
+
+
+def _print_row(name: str, cells: Iterable[Iterable[float]]) -> None:
+    print(f"| {name} |", " | ".join(", ".join(f"{x:.3f}" for x in cell) for cell in cells), "|", flush=True)
+
+
+def has_dropped(sequence: Sequence) -> bool:
+    score, expected = (
+        scored(sequence, ours(sequence)).headline(sequence.group),
+        MANIFEST["expected"][sequence.name],
+    )
+    print(f"{sequence.name}: {score:.3f}, expected {expected:.3f}")
+    return bool(score < expected - TOLERANCE)
