@@ -87,3 +87,23 @@ def test_wall_clock_timestamps_are_no_duration(recorded, cli, name):
     done = cli("scan", name, "--events", "e.jsonl", "--clips", "clips")
     assert done.status == 0 and "read 0:00:10.0" in done.err
     assert spans(records("e.jsonl")) == about([(4, 7)], 0.5)
+
+
+def test_a_second_recording_with_other_pids_is_read_or_reported(recorded):
+    parts = variant(recorded, "a.ts", "-c copy"), variant(recorded, "b.ts", "-c copy -mpegts_start_pid 512")
+    Path("both.ts").write_bytes(b"".join(Path(part).read_bytes() for part in parts))
+    last = read("both.ts")[-1]
+    assert (last.time if isinstance(last, Frame) else last.end) == pytest.approx(20, abs=0.5)
+
+
+def test_an_avi_needs_no_index(recorded):
+    Path("a.avi").write_bytes(Path(variant(recorded, "a.avi", "-an -c:v mjpeg")).read_bytes()[:-2000])
+    assert len(frames("a.avi")) == 250
+
+
+def test_a_playlists_missing_segment_is_reported(recorded):
+    ffmpeg("-i", recorded, "-c", "copy", "-hls_time", 2, "-hls_segment_type", "fmp4", "a.m3u8")
+    Path("a2.m4s").unlink()
+    assert spans([item for item in read("a.m3u8") if not isinstance(item, Frame)], "unreadable") == about(
+        [(4, 6)], 0.25
+    )

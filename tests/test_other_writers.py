@@ -64,7 +64,13 @@ def test_opencv(clip, name, codec):
 
 
 @pytest.mark.parametrize(
-    "more", ["", "-reset_timestamps 1", "-segment_format_options omit_video_pes_length=0"]
+    "more",
+    [
+        "",
+        "-reset_timestamps 1",
+        "-segment_time 1.5 -break_non_keyframes 1",
+        "-segment_format_options omit_video_pes_length=0",
+    ],
 )
 def test_segments(recorded, more):
     variant(recorded, "part%d.ts", f"-c copy -f segment -segment_time 1.9 -segment_list all.m3u8 {more}")

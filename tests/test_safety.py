@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import decoded, records, spans, variant
+from helpers import decoded, ffmpeg, records, spans, variant
 from PIL import Image
 
 from kinefuse import OutputError
@@ -52,9 +52,11 @@ def test_stdin_and_stdout_are_files_too(clip, spawn):
 
 def test_a_clip_never_takes_an_inputs_place(clip, cli):
     Path("d").mkdir()
-    inputs = [shutil.copy(clip, f"d/{name}.mp4") for name in ("a", "a-00h00m00s")]
-    assert cli("scan", *inputs, "--clips", "d", "-y").status == 0
-    assert Path(inputs[1]).read_bytes() == clip.read_bytes()
+    inputs = [variant(clip, f"d/{name}.mp4", "-c copy -map_metadata -1") for name in ("a", "a-00h00m00s")]
+    before = Path(inputs[1]).read_bytes()
+    for given in (inputs, ["d"], ["d/*.mp4"]):
+        assert "2 motion events in 2 files" in cli("scan", *given, "--clips", "d", "-y").err
+    assert Path(inputs[1]).read_bytes() == before
     assert len(list(Path("d").iterdir())) == 4
 
 
@@ -125,6 +127,18 @@ def test_a_failed_clip_does_not_cost_the_report(clip, cli):
     done = cli("scan", clip, "--clips", "clips", "--report", "r.html", "-y")
     assert done.status == 1 and "no clip walkers-00h00m00s.mp4" in done.err and "space" not in done.err
     assert "1 motion event" in Path("r.html").read_text()
+
+
+@pytest.mark.parametrize("folder", ["street.masks/", "cam.front/m", "192.168.1.21", "runs/sigma=2/m"])
+def test_a_path_that_looks_like_a_host_is_a_path(clip, cli, folder):
+    assert cli("run", clip, "--end", 0.2, "--masks", folder).status == 0
+    assert cli("scan", f"{folder}/*.png").status == 0
+
+
+def test_all_that_a_playlist_leads_to_is_an_input(clip, cli):
+    ffmpeg("-i", clip, "-c", "copy", "-hls_segment_type", "fmp4", "-master_pl_name", "all.m3u8", "v.m3u8")
+    for name in ("init.mp4", "v0.m4s"):
+        assert "also an input" in cli("run", "all.m3u8", "-o", name, "--format", "mp4", "-y").err
 
 
 def test_a_name_suits_windows():

@@ -10,14 +10,14 @@ from urllib.parse import urlsplit
 
 _URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
 _NETWORK_SCHEME = re.compile(r"\b(rts?ps?|rtmp[est]*|https?|udp|tcp|tls|srt|ftp)(?::[/\\]*|;?//)", re.I)
-_SECRET_KEY = re.compile(r"(?:pas|pw|psw|token|key|auth|secret|sig|cred)[a-z_]*(?:=|%3D)", re.I)
+_SECRET_KEY = re.compile(r"(?:pas|pw|psw|token|key|auth|secret|sig|cred)[a-z_]*\d?(?:=|%3D)", re.I)
 _HOST = r"(?:\[[\w:.%]+\]|[\w.-]*)(?::\d*)?"
-# Credentials, a host with a port or in numbers, a host with a path, or a query.
-_SCHEMELESS = re.compile(
-    r"(?![a-zA-Z]:[/\\]).*:.*@|\W*([\w.-]+:\d+|\d+(\.\d+){3})(/|$)|\W*[\w-]+(\.[\w-]+)*\.[a-z]{2,}/|.*\?.*=",
-    re.S,
+_LOGIN_OR_QUERY = re.compile(r"(?![a-zA-Z]:[/\\]).*:.*@|.*\?.*=|.*[&/]passw(or)?d=", re.S | re.I)
+# With a port, in numbers, or with a path.
+_BARE_HOST = re.compile(r"\W*(.*@)?(([\w.-]+:\d+|\d+(\.\d+){3})(/|$)|(localhost|[\w.-]+\.[a-z]{2,})/)", re.S)
+_OPAQUE_SEGMENT = re.compile(
+    r"(?<=/)(?:(?=[^/]*\d)(?=[^/]*[a-zA-Z])[\w=+~%-]{16,}(?:\.[\w=-]{6,})*(?=[/.]|$)|[^/]*:[^/]*)"
 )
-_OPAQUE_SEGMENT = re.compile(r"(?<=/)(?:(?=[^/]*\d)(?=[^/]*[a-zA-Z])[\w=+~%-]{16,}(?=[/.]|$)|[^/]*:[^/]*)")
 _WRAPPING = " \t\r\n\"'`\u2018\u2019\u201c\u201d\ufeff"
 _LONGEST_STEM = 180  # bytes, which leaves room for a time and a suffix
 
@@ -65,13 +65,20 @@ def scheme_of(address: str) -> str | None:
     return url[1].lower() if url else None
 
 
-def is_network_address(text: str) -> bool:
-    """Whether it is a URL, or was meant for one. A path into a folder that exists is not."""
+def is_network_address(text: str, *, surely: bool = False) -> bool:
+    """Whether it is a URL, or was meant for one. What begins with a folder that exists is not.
+
+    An output need not exist, so `cam.front/clips` may be a path; it is not `surely` an address.
+    """
     if scheme_of(text):
         return True
-    if os.path.lexists(text) or os.path.isdir(os.path.dirname(text)):
+    if os.path.lexists(re.split(r"(?<=[^/\\])[/\\]", text)[0]) or (
+        glob.has_magic(text) and any(glob.iglob(text))
+    ):
         return False
-    return bool(_NETWORK_SCHEME.search(text) or _SCHEMELESS.match(text) or _SECRET_KEY.search(text))
+    if _NETWORK_SCHEME.search(text) or _LOGIN_OR_QUERY.match(text):
+        return True
+    return not surely and bool(_BARE_HOST.match(text) or _SECRET_KEY.search(text))
 
 
 def public_name(address: str) -> str:
@@ -84,6 +91,7 @@ def public_name(address: str) -> str:
     authority = re.split(r"[/?#]", rest)[0]
     host, path = authority.rpartition("@")[2].rstrip(_WRAPPING), rest[len(authority) :]
     in_doubt = "@" in path and not _SECRET_KEY.search(path.partition("@")[0])
+    in_doubt |= "@" in path and "@" in authority
     if in_doubt or _SECRET_KEY.search(authority) or not re.fullmatch(_HOST, host):
         return f"{scheme}***"
     path = re.split(r"[?#\s]", path)[0].rstrip(_WRAPPING)

@@ -27,7 +27,15 @@ from kinefuse_stream.reading.pictures import picture_paths
 from kinefuse_stream.writing.formats import FORMATS, LABELS, Format, choose_format, is_broadcast
 from kinefuse_stream.writing.masks import is_mask
 from kinefuse_stream.writing.records import is_event_log
-from kinefuse_stream.writing.targets import Identity, check_targets, claimed, identity, read_by, writing_to
+from kinefuse_stream.writing.targets import (
+    Identity,
+    check_targets,
+    claimed,
+    claimed_folder,
+    identity,
+    read_by,
+    writing_to,
+)
 from kinefuse_stream.writing.video import check_writable
 
 DEFAULT_ADDRESS = ("127.0.0.1", 8765)
@@ -94,12 +102,15 @@ class Outputs:
         info = stats.info
         log = self._event_log() if info.live else None
         for target in self._files():
-            if target != log:
-                claims.enter_context(claimed(target, overwrite=self.overwrite))
+            claims.enter_context(
+                claimed(target, overwrite=self.overwrite or target == log, shared=target == log)
+            )
         if self.serve:
             from kinefuse_app.web.sink import BrowserSink  # aiohttp takes a fifth of a second to import
 
             yield BrowserSink(self.serve, self.token, stats)
+        if self.masks and not self._masks_as_video():
+            claims.enter_context(claimed_folder(self.masks))
         for target, view, chosen in self._videos():
             yield VideoSink(target, chosen, view, info, watched=is_broadcast(target))
 

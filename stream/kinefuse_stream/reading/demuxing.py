@@ -1,8 +1,10 @@
 """A recording's packets on one rising clock, with the places marked where the demuxer lost data."""
 
 import itertools
+import os
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import av
@@ -32,8 +34,9 @@ class Demuxer:
         self.shift = 0.0  # seconds that are being added to the timestamps
         self.last_stamp = 0.0  # the end of the latest packet of any stream
         self.broke_off = False
-        self.position = 0  # bytes; where the latest packet that has a known place ends
+        self.position = 0  # bytes; where the furthest packet so far ends
         # An MPEG program stream's demuxer skips any amount of damage without a word.
+        self._is_playlist = container.format.name == "hls"
         self._skips_in_silence = container.format.name == "mpeg"
 
     def packets(self, shift: float = 0) -> Iterator["Packet | None"]:
@@ -50,7 +53,7 @@ class Demuxer:
             if packet.pos is not None:
                 if self._skips_in_silence and packet.pos - self.position > _SILENT_SKIP:
                     self._suspect = _MARK_REACH
-                self.position = packet.pos + packet.size
+                self.position = max(self.position, packet.pos + packet.size)
             if packet.stream_index != self._video:
                 if not self._is_from_another_recording(packet):
                     yield self._retimed(packet)
@@ -77,6 +80,8 @@ class Demuxer:
                 self._restarted, missing = True, not packet.is_keyframe
             elif self._suspect and step > 1.5 * max(self._steps):
                 missing = True
+            elif self._is_playlist and packet.is_keyframe and step > 1 + 4 * max(self._steps):
+                missing = True  # a segment could not be had
             elif step > 0:
                 self._steps.append(step)
         self._decoded_at = stored + self.shift
@@ -100,7 +105,7 @@ class Demuxer:
         return packet
 
     def _with_marks_judged(self, packets: Iterator["Packet | None"]) -> Iterator["Packet | None"]:
-        """A packet marked as corrupt is a loss, unless a keyframe follows, as where two files were joined."""
+        """A packet marked as corrupt is a loss, unless what follows is the start of another file."""
         held: list[Packet] = []  # from a marked one on
         for packet in packets:
             is_video = packet is not None and packet.stream_index == self._video
@@ -109,7 +114,7 @@ class Demuxer:
             elif held or (is_video and packet.is_corrupt):
                 held.append(packet)
                 since = sum(each.stream_index == self._video for each in held)
-                at_joint = is_video and packet.is_keyframe and since > 1
+                at_joint = is_video and since > 1 and (packet.is_keyframe or self._counts_afresh(packet))
                 if at_joint or since == _MARK_REACH:
                     yield from held if at_joint else [None, *held[1:]]
                     held = []
@@ -118,6 +123,16 @@ class Demuxer:
         if held:
             yield None
             yield from held[1:]
+
+    def _counts_afresh(self, packet: Packet) -> bool:
+        """Whether MPEG-TS's continuity counter is 0 there. If we cannot look, the decoder must judge."""
+        path = self._container.name.removeprefix("file:")
+        if packet.pos is None or self._container.format.name != "mpegts" or not os.path.isfile(path):
+            return True
+        with Path(path).open("rb") as file:
+            file.seek(packet.pos)
+            header = file.read(8).partition(b"\x47")[2]
+        return len(header) > 2 and not header[2] & 15
 
     def _as_stored(self) -> Iterator["Packet | None"]:
         container, errors = self._container, 0

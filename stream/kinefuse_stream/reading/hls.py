@@ -7,7 +7,7 @@ import urllib.request
 from collections.abc import Mapping
 from http.client import HTTPException
 from urllib.error import HTTPError, URLError
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import unquote, urljoin
 
 import av
 from av.container import InputContainer
@@ -42,7 +42,7 @@ class Fetcher:
 
     def __init__(self, url: str, timeout: float) -> None:
         self._opener = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
-        self._host, self._timeout = urlsplit(url), timeout
+        self._timeout, (self._login, self._home) = timeout, _login_and_server(url)
         self._started = False
 
     def __call__(self, url: str, _: int, options: Mapping[str, str]) -> io.BytesIO:
@@ -59,18 +59,14 @@ class Fetcher:
             raise URLError(OSError(0, "a bad address or reply")) from None
 
     def _body(self, url: str, options: Mapping[str, str]) -> bytes:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https"):  # a playlist must not name our files
-            raise ValueError(parts.scheme)
-        request = urllib.request.Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
-        home = self._host
-        if home.username and (parts.scheme, parts.hostname, parts.port) == (
-            home.scheme,
-            home.hostname,
-            home.port,
-        ):
-            login = base64.b64encode(unquote(f"{home.username}:{home.password or ''}").encode()).decode()
-            request.add_unredirected_header("Authorization", f"Basic {login}")
+        login, server = _login_and_server(url)
+        if not server.startswith(("http://", "https://")):  # a playlist must not name our files
+            raise ValueError(server)
+        request = urllib.request.Request(url.replace(f"{login}@", "", 1) if login else url)
+        if login := login or self._login * (server == self._home):
+            request.add_unredirected_header(
+                "Authorization", f"Basic {base64.b64encode(unquote(login).encode()).decode()}"
+            )
         if end := int(options.get("end_offset", 0)):
             request.add_header("Range", f"bytes={options['offset']}-{end - 1}")
         with self._opener.open(request, timeout=self._timeout) as reply:
@@ -79,3 +75,10 @@ class Fetcher:
         if body.startswith(b"#EXTM3U"):  # its links are relative to where any redirect led
             return _URI.sub(lambda link: urljoin(reply.url, link[0]), body.decode(errors="replace")).encode()
         return body
+
+
+def _login_and_server(url: str) -> tuple[str, str]:
+    """`urlsplit` refuses a password with brackets, and quotes it in doing so."""
+    scheme, _, rest = url.partition("://")
+    login, _, host = re.split(r"[/?#]", rest)[0].rpartition("@")
+    return login, f"{scheme.lower()}://{host}"

@@ -79,8 +79,10 @@ def _open(source: str, reading: ReadOptions) -> InputContainer:
     for attempt in preferred:
         with contextlib.suppress(av.FFmpegError):
             return _open_with(attempt)
-    if scheme_of(source) != "https":
-        return _open_with(last)
+    # FFmpeg has more ways to log in, and a login in the clear has no use for a certificate.
+    if scheme_of(source) != "https" and (scheme_of(source) != "http" or "@" in source):
+        container = _open_with(last)
+        return _by_its_index(container, last) if kind_of(source) is Kind.FILE else container
     if ".m3u" not in source.lower():
         container = _open_with(last)
         if container.format.name != "hls":
@@ -88,6 +90,17 @@ def _open(source: str, reading: ReadOptions) -> InputContainer:
         container.close()
     options = last["options"] | {"http_persistent": "0"}
     return _open_with(last | {"format": "hls", "options": options, "io_open": Fetcher(source, OPEN_TIMEOUT)})
+
+
+def _by_its_index(container: InputContainer, arguments: dict[str, Any]) -> InputContainer:
+    """An AVI that has its whole index is read by it, so that a hole cannot shift the times that follow."""
+    stream = container.streams.best("video")
+    if container.format.name != "avi" or stream is None or not len(stream.index_entries):
+        return container
+    if stream.index_entries[len(stream.index_entries) - 1].timestamp < stream.frames - 1 or not stream.frames:
+        return container
+    container.close()
+    return _open_with(arguments | {"options": arguments["options"] | {"fflags": "+sortdts"}})
 
 
 def _open_with(arguments: dict[str, Any]) -> InputContainer:
@@ -108,18 +121,8 @@ def _attempts(source: str, reading: ReadOptions) -> list[dict[str, Any]]:
             options |= _PROTOCOL_OPTIONS.get(protocol, {}) | tls_options()
             return [{"file": source, "options": options, "timeout": timeout}]
         case _:
-            # With sortdts an AVI is read by its index, so that a hole cannot shift what follows it.
-            options |= {"pattern_type": "none"} | ({"fflags": "+sortdts"} if _is_avi(source) else {})
+            options |= {"pattern_type": "none", "merge_pmt_versions": "1"}
             return [{"file": local(source), "options": options}]
-
-
-def _is_avi(path: str) -> bool:
-    return os.path.isfile(path) and _head(path)[8:11] == b"AVI"
-
-
-def _head(path: str) -> bytes:
-    with Path(path).open("rb") as file:
-        return file.read(12)
 
 
 def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
@@ -147,7 +150,8 @@ def _why_not(source: str, error: av.FFmpegError | OSError, waited: float) -> str
         return "no such file; check the path"
     if not os.path.isfile(source) or not os.access(source, os.R_OK):
         return f"cannot be read ({error.strerror}); check the path and its permissions"
-    head = _head(source)
+    with Path(source).open("rb") as file:
+        head = file.read(8)
     if not head:
         return "the file is empty; record or copy it again"
     if head[4:8] == b"ftyp":

@@ -58,7 +58,7 @@ class Packets:
         """Where the header says that the file ends, in the formats whose header knows."""
         if self._format == "avi" and 0 < self._stream.frames < 2**30:  # a piped AVI claims 2**30
             return seconds(self._stream.frames, self._stream.time_base) - self._timeline.origin
-        if unread := self._unread_fragments():
+        if unread := self._unread_tail():
             return self.reached * (1 + unread)
         start, end = self._declared_span()
         if self._format in ("mov", "hls", "mxf", *_DURATION_FROM_ZERO) and end > start:
@@ -67,12 +67,15 @@ class Packets:
             return end - doubt - self._timeline.origin
         return None
 
-    def _unread_fragments(self) -> float:
-        """Against what was read. A fragmented MP4 seems to end at a hole, where its chain of boxes breaks."""
+    def _unread_tail(self) -> float:
+        """Against what was read, in formats that no header gives the length of.
+
+        A fragmented MP4 seems to end at a hole, and MPEG-TS where its video moves to another PID.
+        """
         read, size = self._demuxer.position, self._container.size or 0
         index = _INDEX_BYTES * (1 + self.reached / self._timeline.period)
-        fragmented = self._format == "mov" and not self._stream.frames
-        return (size - read) / read if fragmented and read and size - read > max(index, 65_536) else 0
+        unbounded = self.needs_index or (self._format == "mov" and not self._stream.frames)
+        return (size - read) / read if unbounded and read and size - read > max(index, 65_536) else 0
 
     @property
     def cut_short(self) -> bool:

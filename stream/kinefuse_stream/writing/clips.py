@@ -3,6 +3,7 @@
 import io
 import itertools
 import math
+import re
 from collections import deque
 from contextlib import closing
 from pathlib import Path
@@ -11,16 +12,19 @@ from typing import Any
 import av
 
 from kinefuse_stream.address import local, portable
+from kinefuse_stream.errors import SourceError
 from kinefuse_stream.reading.frames import Frame, ReadOptions, StreamInfo
+from kinefuse_stream.reading.opening import open_video
 from kinefuse_stream.reading.recording import Recording
 from kinefuse_stream.reading.timeline import seconds
 from kinefuse_stream.writing.audio import AudioTrack
 from kinefuse_stream.writing.drawing import Drawing
 from kinefuse_stream.writing.encoding import VideoTrack, retimed, tag_for_apple
 from kinefuse_stream.writing.formats import FORMATS, choose_format
-from kinefuse_stream.writing.video import FLUSHING
+from kinefuse_stream.writing.video import FLUSHING, SIGNATURE
 
 PADDING = 3.0  # seconds before an event; as much again may pass before it is confirmed
+_CLIP_NAME = re.compile(r".*-(\d+h\d\dm\d\ds|\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d)(-\d+)?\.(mp4|mkv)", re.DOTALL)
 _BROWSER_CODECS = ("h264", "hevc", "vp9", "av1")
 _MATROSKA_CODECS = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3",
                     "vp8", "ffv1", "prores", "theora")  # fmt: skip
@@ -59,6 +63,7 @@ class ClipRecorder:
         assert self._track
         self.end()
         self._clip = av.open(local(path), "w", "mp4", container_options=FLUSHING | FORMATS["mp4"].options)
+        self._clip.metadata.update(SIGNATURE)
         self._stream = self._clip.add_stream_from_template(self._track.stream)
         first = max(sum(_time(group[0]) <= start - PADDING for group in self._groups) - 1, 0)
         self._origin = _time(self._groups[first][0])
@@ -83,6 +88,18 @@ def _time(packet: "av.Packet[Any]") -> float:
     return seconds(packet.pts or 0, packet.time_base)
 
 
+def is_clip(path: Path) -> bool:
+    """Whether we cut or recorded it. Its name alone could be a recorder's."""
+    if not _CLIP_NAME.fullmatch(path.name):
+        return False
+    try:
+        container, _ = open_video(str(path), ReadOptions())
+    except SourceError:
+        return False
+    with container:
+        return SIGNATURE["comment"] in container.metadata.values()
+
+
 def copy_suffix(recording: Recording) -> str | None:
     """The container that this video can be copied into, or None if it has to be encoded again."""
     context, container = recording.stream.codec_context, recording.container.format.name
@@ -98,6 +115,7 @@ def copy_clip(source: str, span: ReadOptions, path: Path) -> None:
     recording, end = Recording(source, ReadOptions(sound=True)), span.end or math.inf
     chosen, timeline = choose_format(str(path)), recording.timeline
     with closing(recording), av.open(local(path), "w", chosen.muxer) as clip:
+        clip.metadata.update(SIGNATURE)
         video = clip.add_stream_from_template(recording.stream, opaque=True)
         tag_for_apple(video, chosen)
         audio = recording.info.audio and AudioTrack(clip, recording.info.audio, chosen)

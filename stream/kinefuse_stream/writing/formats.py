@@ -103,7 +103,7 @@ def _container(target: str, name: str | None) -> Format:
         if scheme not in _NETWORK:
             raise UsageError(f"{public_name(target)}: cannot publish there; use rtsp://, rtmp:// or udp://")
         return _NETWORK[scheme]
-    if is_network_address(target):
+    if is_network_address(target, surely=True):
         raise UsageError(f"{public_name(target)}: {MALFORMED}")
     if is_broadcast(target):
         return _LOOPBACK

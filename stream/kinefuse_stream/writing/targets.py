@@ -17,7 +17,7 @@ from kinefuse_stream.network import MALFORMED
 from kinefuse_stream.reading.pictures import picture_paths
 
 Identity = tuple[int, int] | str
-_PLAYLISTS = (".m3u8", ".m3u", ".ffconcat", ".ffcat", ".txt")
+_PLAYLISTS = (".m3u8", ".m3u", ".ffconcat", ".ffcat", ".mpd", ".txt")
 
 
 def identity(file: str | Path | int) -> Identity:
@@ -44,11 +44,20 @@ def _files_of(source: str) -> Sequence[str | Path | int]:
                 return [path, *picture_paths(source)]
         case Kind.CAMERA:  # a filter graph can name files
             return list(filter(os.path.isfile, re.split(r"[=:,;'\[\]]", source)))
-        case Kind.FILE if path.suffix.lower() in _PLAYLISTS and os.path.isfile(path):
-            with contextlib.suppress(OSError):
-                lines = path.read_text("utf-8", "surrogateescape").replace("\0", "").splitlines()
-                return [path, *(path.parent / line.removeprefix("file ").strip(" '") for line in lines)]
-    return [path]
+    return list(_listed_in(path, set()))
+
+
+def _listed_in(path: Path, seen: set[Identity]) -> Iterator[Path]:
+    """The file, and if it is a playlist, all that it leads to."""
+    yield path
+    if path.suffix.lower() in _PLAYLISTS and os.path.isfile(path) and identity(path) not in seen:
+        seen.add(identity(path))
+        with contextlib.suppress(OSError):
+            for word in set(
+                re.split(r"""[\0\r\n"'<>]|^file """, path.read_text("utf-8", "surrogateescape"), flags=re.M)
+            ):
+                if os.path.isfile(path.parent / word.strip()):
+                    yield from _listed_in(path.parent / word.strip(), seen)
 
 
 def check_targets(
@@ -62,7 +71,7 @@ def check_targets(
     for target in targets:
         if scheme_of(target) or (not os.path.isfile(1) if target == "-" else not is_stored(target)):
             continue
-        if is_network_address(target):
+        if is_network_address(target, surely=True):
             raise UsageError(f"{public_name(target)}: {MALFORMED}")
         name, found = ("stdout", identity(1)) if target == "-" else (target, identity(target))
         if found in inputs:
@@ -102,10 +111,11 @@ def _exists(path: str | Path) -> OutputError:
 
 
 @contextlib.contextmanager
-def claimed(target: str, *, overwrite: bool) -> Iterator[None]:
+def claimed(target: str, *, overwrite: bool, shared: bool = False) -> Iterator[None]:
     """Keep a file from other runs, which may have passed the same checks a moment ago.
 
-    What it holds is left alone. If it was made here and is still empty after a failure, it is removed.
+    Runs that only add to it can have it `shared`. What it holds is left alone.
+    If it was made here and is still empty after a failure, it is removed.
     """
     if not is_stored(target):
         yield
@@ -117,7 +127,7 @@ def claimed(target: str, *, overwrite: bool) -> Iterator[None]:
         except FileExistsError:
             raise _exists(target) from None
     with file:
-        _lock(file.fileno(), target)
+        _lock(file.fileno(), target, shared=shared)
         try:
             yield
         except BaseException:
@@ -128,12 +138,25 @@ def claimed(target: str, *, overwrite: bool) -> Iterator[None]:
             raise
 
 
-def _lock(descriptor: int, target: str) -> None:
+@contextlib.contextmanager
+def claimed_folder(target: str) -> Iterator[None]:
+    with writing_to(target), contextlib.ExitStack() as held:
+        Path(target).mkdir(parents=True, exist_ok=True)
+        if sys.platform != "win32":
+            descriptor = os.open(target, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+            _lock(descriptor, target, shared=False)
+        kept = held.pop_all()
+    with kept:
+        yield
+
+
+def _lock(descriptor: int, target: str, *, shared: bool) -> None:
     if sys.platform != "win32":
         import fcntl
 
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
             raise OutputError(f"{target} is being written by another run; choose another name") from None
         except OSError:

@@ -21,6 +21,7 @@ from kinefuse_stream.writing.drawing import Drawing
 from kinefuse_stream.writing.encoding import VideoTrack
 from kinefuse_stream.writing.formats import Format, choose_format, encoder_options, is_broadcast, is_pipe
 
+SIGNATURE = {"comment": "Written by kinefuse"}  # by which a scan knows the clips of an earlier one
 FLUSHING = {"flush_packets": "1", "max_interleave_delta": "500000"}  # so that little is lost to a kill -9
 
 
@@ -62,6 +63,7 @@ class VideoWriter:
         if target == "-" and not info.live:
             _widen_stdout()
         container = av.open(address, "w", chosen.muxer, container_options=options, timeout=self._timeout)
+        container.metadata.update(SIGNATURE)
         low_delay = info.live or is_broadcast(target) or is_pipe(target) or info.rate < 10
         self._video = VideoTrack(container, chosen, info, shape, frame, low_delay=low_delay)
         if info.audio and chosen.audio and not scheme_of(target):

@@ -3,7 +3,6 @@
 import glob
 import logging
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from kinefuse_stream.address import Kind, kind_of, normalised, public_name
 from kinefuse_stream.errors import SourceError, UsageError
 from kinefuse_stream.reading import pictures
 from kinefuse_stream.reading.opening import holds_video
+from kinefuse_stream.writing.clips import is_clip
 from kinefuse_stream.writing.formats import is_pipe
 from kinefuse_stream.writing.targets import Identity, identity
 
@@ -23,7 +23,6 @@ VIDEO_SUFFIXES = {
     ".h265", ".hevc", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mod", ".mov", ".mp4",
     ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".tod", ".trp", ".ts", ".vob", ".webm", ".wmv", ".y4m",
 }  # fmt: skip
-_CLIP_NAME = re.compile(r".*-(\d+h\d\dm\d\ds|\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d)(-\d+)?\.(mp4|mkv)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class _Search:
                 stills.append(path)
             elif not self._is_video(path):
                 self.skipped.append(path)
-            elif not (_CLIP_NAME.fullmatch(path.name) and identity(path.parent) == self._clips):
+            elif not (identity(path.parent) == self._clips and is_clip(path)):
                 videos.append(path)
         yield from map(str, videos)
         if len(stills) > 1 and not videos:
