@@ -1,6 +1,5 @@
 """Slow, obvious versions of the kernels."""
 
-import heapq
 import itertools
 
 import numpy as np
@@ -70,7 +69,7 @@ def block_means(picture, factor):
     return blocks.mean(axis=(1, 3)).reshape(height, width, *picture.shape[2:])
 
 
-def enlarged_votes(labels, confidence, factor, height, width):
+def upsampled_votes(labels, confidence, factor, height, width):
     votes = np.where(labels, confidence, -confidence)
     return np.array(
         [
@@ -78,20 +77,3 @@ def enlarged_votes(labels, confidence, factor, height, width):
             for y in range(height)
         ]
     )
-
-
-def highest_pass(plane, seeds):
-    """For each pixel, the least height that a path from a seed must climb to."""
-    heights, frontier = (
-        np.full(plane.shape, -1),
-        [(int(plane[at]), at) for at in zip(*np.nonzero(seeds), strict=True)],
-    )
-    heapq.heapify(frontier)
-    while frontier:
-        height, (y, x) = heapq.heappop(frontier)
-        if heights[y, x] < 0:
-            heights[y, x] = height
-            for at in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
-                if 0 <= at[0] < plane.shape[0] and 0 <= at[1] < plane.shape[1]:
-                    heapq.heappush(frontier, (max(height, int(plane[at])), at))
-    return heights

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from helpers import WALKERS, overlap, watch
 
+import kinefuse
 from kinefuse.synthetic import Mover, Scene
 
 CAMERAS = {
@@ -66,3 +67,48 @@ def test_a_soft_shadow_is_not_a_mover():
 
     results, _, _ = watch(Scene(seconds=3), shade)
     assert np.mean([result.labels > 0 for result in results]) < 0.005
+
+
+@pytest.mark.parametrize("hold", [1, 3])
+def test_an_object_is_held_for_as_long_as_asked(hold):
+    car = Mover([(0, -0.2, 0.5), (2, 0.5, 0.5)], (0.3, 0.18))
+    results, _, _ = watch(Scene([car], seconds=7, fps=10), hold=hold)
+    assert max(result.time for result in results if result.labels.any()) == pytest.approx(2.5 + hold, abs=0.6)
+
+
+def test_an_object_is_held_while_any_part_of_it_moves():
+    body = Mover([(0, -0.2, 0.5), (2, 0.5, 0.5)], (0.2, 0.5))
+    waving = [(2 + n / 2, 0.62, 0.45 + 0.04 * (n % 2)) for n in range(12)]
+    hand = Mover([(0, -0.08, 0.45), *waving], (0.1, 0.06))
+    results, truths, _ = watch(Scene([body, hand], seconds=7, fps=10), hold=1)
+    assert overlap(results[-1].labels, truths[-1]) > 0.8
+
+
+def test_what_leaves_the_scene_leaves_no_ghost():
+    car = Mover([(4, 0.3, 0.5), (5, 1.0, 0.5), (8, 1.2, 0.5)], (0.3, 0.18))
+    results, truths, _ = watch(Scene([car], seconds=6, fps=10))
+    assert overlap(results[48].labels, truths[48]) > 0.7
+    assert not results[55].labels[truths[0] > 0].any()
+
+
+def test_a_mover_of_10_by_20_pixels_is_seen_at_1080p():
+    backdrop, segmenter = Scene(size=(1920, 1080), noise=0).frame(0)[0], kinefuse.Segmenter()
+    for index in range(20):
+        picture, left = backdrop.copy(), 900 + 3 * index
+        picture[500:520, left : left + 10] = 40
+        result = segmenter.update(picture, index / 15)
+    assert [found.box for found in result.objects] == [pytest.approx((left, 500, 10, 20), abs=6)]
+
+
+@pytest.mark.parametrize(
+    "scene", [Scene(contrast=0, noise=12), Scene(props=20, contrast=0, noise=0)], ids=["wall", "card"]
+)
+def test_a_noisy_wall_and_a_test_card_are_empty(scene):
+    assert not any(result.objects for result in watch(scene)[0][3:])
+
+
+def test_burnt_in_text_is_scene_under_a_moving_camera():
+    def caption(picture, _):
+        return cv2.putText(picture, "CAMERA 2", (10, 225), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 2)
+
+    assert np.mean([result.labels > 0 for result in watch(Scene(props=8, pan=(0.2, 0)), caption)[0]]) < 0.001

@@ -86,7 +86,7 @@ def test_enlarging_interpolates_the_votes(seed, factor, extra):
     shape = (5 * factor + extra % factor, 7 * factor + extra % factor)
     large, votes = (
         upsample(labels, confidence - 0.1, factor, *shape),
-        references.enlarged_votes(labels, confidence, factor, *shape),
+        references.upsampled_votes(labels, confidence, factor, *shape),
     )
     clear = abs(votes) > 1e-3
     np.testing.assert_array_equal((large > 0)[clear], (votes > 0)[clear])

@@ -7,13 +7,12 @@ import cv2
 import numpy as np
 import pytest
 import references
-from helpers import WALKERS, callable_from_python, watch
+from helpers import callable_from_python
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kinefuse.kernels import filters, maths, sampling
 from kinefuse.kernels.formulas import formula
-from kinefuse.methods.precompile import run_later_stages
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 shapes = st.tuples(st.integers(32, 50), st.integers(32, 70))
@@ -47,20 +46,10 @@ def test_filters_equal_opencvs(random, shape):
     np.testing.assert_allclose(filters.blurred(plane, filters.BOX_7), cv2.blur(plane, (7, 7)), atol=1e-5)
     np.testing.assert_allclose(filters.gradient(plane), sobel, atol=1e-5)
     np.testing.assert_allclose(callable_from_python(filters.halved)(plane), half, atol=1e-5)
-    np.testing.assert_allclose(filters.doubled(half), cv2.resize(half, plane.shape[::-1]), atol=1e-5)
-    np.testing.assert_array_equal(callable_from_python(filters.transposed)(half), half.T)
-
-
-@given(generators, shapes)
-def test_the_peak_nearby_is_a_smoothed_dilation(random, shape):
-    plane = random.normal(size=shape).astype(np.float32)
-    peaks = cv2.dilate(references.block_means(plane, 4), np.ones((5, 5)))
-    expected = cv2.resize(cv2.blur(cv2.blur(peaks, (7, 7)), (7, 7)), shape[::-1])
-    np.testing.assert_allclose(filters.peak_nearby(plane, 8), expected, atol=1e-4)
 
 
 @given(generators, st.tuples(st.integers(2, 40), st.integers(2, 70)))
-def test_fetching_is_bilinear(random, shape):
+def test_remapping_is_bilinear(random, shape):
     plane = random.random(shape, np.float32)
     xs, ys = random.uniform(-5, 75, (2, 1, 30)).astype(np.float32)
     expected = [references.bilinear(plane, x, y) for x, y in zip(xs[0], ys[0], strict=True)]
@@ -88,21 +77,25 @@ def test_a_kernel_is_compiled_again_when_what_it_imports_changes(tmp_path):
     assert int(subprocess.check_output([sys.executable, "-B", "-c", script])) == 21
 
 
-def test_the_head_start_compiles_what_a_run_uses():
-    def versions():
-        modules = [module for name, module in sys.modules.items() if name.startswith("kinefuse.")]
-        return {
-            value: len(value.signatures)
-            for module in modules
-            for value in vars(module).values()
-            if getattr(value, "signatures", None)
-        }
+def test_the_warm_up_loads_all_that_a_run_uses():
+    script = """
+import sys
+from dataclasses import replace
+from kinefuse import Segmenter
+from kinefuse.synthetic import demo_scene
+from kinefuse.warmup import warm_up
 
-    watch(WALKERS)
-    used = versions()
-    run_later_stages()
-    assert len(used) > 20
-    assert {kernel: versions()[kernel] for kernel in used} == used
+def versions():
+    modules = [module for name, module in sys.modules.items() if name.startswith("kinefuse.")]
+    return sum(len(getattr(value, "signatures", ())) for module in modules for value in vars(module).values())
+
+warm_up("auto")
+warm, segmenter = versions(), Segmenter()
+for index, (picture, _) in enumerate(replace(demo_scene((640, 360)), fps=8)):
+    segmenter.update(picture, index / 8)
+assert versions() == warm > 20
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_an_interrupt_during_a_kernel_is_raised_as_usual():

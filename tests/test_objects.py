@@ -55,7 +55,7 @@ def test_past_254_movers_the_smallest_go_unlabelled():
         y, x = 13 * (number // 20), 14 * (number % 20)
         movers[y : y + 3 + (number >= 46), x : x + 4] = 1
     still, bins = np.zeros((100, 150), np.float32), np.zeros(movers.shape, np.uint16)
-    labels = Tracker(itertools.count(1)).update(
+    labels = Tracker(itertools.count(1), 8).update(
         movers, Features((still, still), 1.0, bins), np.zeros((2, 6)), 0.04
     )
     assert np.bincount(labels.ravel())[1:].tolist() == [16] * 254

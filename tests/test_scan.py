@@ -16,6 +16,7 @@ from bench.rtsp import free_port
 from kinefuse.options import Options
 from kinefuse.segmenter import Segmenter
 from kinefuse.synthetic import Mover, Scene
+from kinefuse_app.scan.checkpoint import settings_digest
 from kinefuse_app.scan.chunk import Chunk, scan_chunk
 from kinefuse_app.scan.findings import Findings
 from kinefuse_app.scan.inputs import Input
@@ -248,3 +249,11 @@ def test_a_clusters_troubles_get_one_line(clip, spawn):
         for process in processes:
             with process:
                 process.kill()
+
+
+def test_a_scan_of_format_1_keeps_its_settings_digest():
+    assert (
+        settings_digest(Options(), None)
+        == "d3e105c23173fcf56e1ef921"
+        != settings_digest(Options(hold=2), None)
+    )

@@ -2,26 +2,26 @@
 
 import cv2
 import numpy as np
+import pytest
 import references
-from helpers import callable_from_python
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinefuse.flow.camera import field_of
-from kinefuse.motion import likeness
+from kinefuse.flow.camera import field_of, sampled_terms
+from kinefuse.flow.pair import PairMatcher
+from kinefuse.flow.parallax import epipolar_distance
+from kinefuse.flow.variational import refined_flow
 from kinefuse.objects.blobs import Features, find_blobs, measure
-from kinefuse.spatial.barriers import barriers, outskirts_of
 from kinefuse.spatial.colour import all_regions
 from kinefuse.spatial.downscale import downscale
-from kinefuse.spatial.edges import FAR, distance, edges_of, smoothed
-from kinefuse.spatial.working import BINS, Exposure
+from kinefuse.spatial.working import Exposure
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 shapes = st.tuples(st.integers(9, 40), st.integers(9, 70))
 
 
 @given(generators, shapes, st.sampled_from([1, 2, 3, 5, 8, 16, 17]), st.sampled_from([(), (3,)]))
-def test_shrinking_takes_block_means_and_a_copy(random, shape, factor, channels):
+def test_downscaling_takes_block_means_and_a_copy(random, shape, factor, channels):
     picture = random.integers(240, 256, size=(shape[0] + 8, shape[1] + 8, *channels), dtype=np.uint8)
     copy = np.zeros_like(picture)
     small = downscale(picture, factor, copy)
@@ -47,39 +47,44 @@ def test_the_cameras_field_is_quadratic_about_the_middle(random, shape):
     np.testing.assert_allclose(field_of(coefficients, *shape), expected, atol=1e-5)
 
 
-@given(generators, shapes)
-def test_barriers_are_never_too_low_and_are_exact_for_walls(random, shape):
-    seeds = np.pad(np.zeros(np.subtract(shape, 2), bool), 1, constant_values=True)
-    rough, walled = random.integers(256, size=shape) * ~seeds, np.zeros(shape, np.uint8)
-    cv2.rectangle(walled, (2, 2), (shape[1] - 3, shape[0] - 3), int(random.integers(256)))
-    planes = tuple(np.array([rough, walled, 0 * rough], np.float32))
-    found = callable_from_python(barriers)(planes, 1.0, (0.0, 0.0, 0.0), outskirts_of(planes[2]))
-    assert (found[0] >= references.highest_pass(rough, seeds)).all()
-    np.testing.assert_array_equal(found[1], references.highest_pass(walled, seeds))
-    assert not found[2].any()
+def textured(random, shape):
+    return cv2.GaussianBlur(random.uniform(-200, 450, shape).astype(np.float32), None, 1.5)
 
 
-@given(generators, shapes)
-def test_smoothing_and_distance_stop_at_an_edge(random, shape):
-    left = np.zeros(shape, bool)
-    left[:, : random.integers(2, shape[1] - 2)] = True
-    edges = edges_of(*np.array([200 * left, 0 * left, 0 * left], np.float32))
-    noisy = (left + random.normal(0, 0.1, shape)).astype(np.float32)
-    smooth = smoothed(noisy, edges)
-    assert (smooth - left).std() < (noisy - left).std()
-    np.testing.assert_array_equal(smooth > 0.5, left)
-    starts = np.full(shape, FAR, np.float32)
-    starts[0, 0] = 0
-    np.testing.assert_array_equal(distance(starts, edges) == 0, left)
+@given(generators)
+def test_refinement_mends_a_rough_flow(random):
+    before, shift = textured(random, (40, 56)), random.uniform(-2, 2, 2)
+    now = cv2.warpAffine(before, np.column_stack([np.eye(2), shift]), (56, 40), flags=cv2.INTER_CUBIC)
+    rough = np.tile(random.uniform(0.3, 0.5, 2) - shift, (40, 56, 1)).astype(np.float32)
+    found = np.dstack(refined_flow(now, before, rough))[8:-8, 8:-8]
+    assert abs(found - shift).mean() < 0.1
 
 
-@given(generators, shapes)
-def test_likeness_is_interpolated_between_cells(random, shape):
-    bins, cell = random.integers(BINS, size=shape, dtype=np.uint16), likeness.CELL
-    table = random.uniform(-7, 7, (shape[0] // cell + 2, shape[1] // cell + 2, BINS)).astype(np.float32)
-    found = likeness._looked_up(bins, table.reshape(len(table), -1))
-    for y, x in random.integers(shape, size=(20, 2)):
-        assert abs(found[y, x] - references.bilinear(table[..., bins[y, x]], x / cell, y / cell)) < 0.032
+@given(generators, st.sampled_from([(1, 0.2, 0), (0.1, 1, 0), (0.2, -0.1, 1), (1, 0, -1)]))
+def test_parallax_lies_on_epipolar_lines_and_a_mover_does_not(random, epipole):
+    shape, (a, b, c) = (60, 96), epipole
+    x, y = (field_of(np.eye(6)[axis], *shape) for axis in (1, 2))
+    nearness = cv2.GaussianBlur(random.normal(0, 8, shape).astype(np.float32), None, 2)
+    u, v = nearness * (a - c * x), nearness * (b - c * y)
+    mover = np.s_[5:15, 5:15]
+    across = np.array([c * y - b, a - c * x])[:, *mover]
+    u[mover], v[mover] = across / np.hypot(*across)
+    terms = sampled_terms(*shape)
+    found = epipolar_distance(u, v, np.ones_like(terms[0]), terms)
+    assert found[mover].min() > 0.8 and found[20:].max() < 0.1
+
+
+@given(generators)
+def test_the_camera_is_what_explains_the_picture(random):
+    """Most of it is a faint wall whose blocks stand still, as a codec leaves them, while the rest pans."""
+    strip = textured(random, (128, 224)).clip(0, 255)
+    pictures = [np.roll(strip, shift, axis=1) for shift in (0, 3)]
+    for picture in pictures:
+        picture[:84] = 120 + strip[:84] / 40
+    exposure = Exposure()
+    before, now = (exposure.frame(np.dstack([picture.astype(np.uint8)] * 3), 0) for picture in pictures)
+    camera = PairMatcher(before).match(now, before, np.zeros_like(now.soft), 0.04).camera
+    assert field_of(camera[0], 64, 112)[48:60, 20:90].mean() == pytest.approx(1.5, abs=0.2)
 
 
 @given(generators, shapes, st.booleans())
@@ -97,7 +102,7 @@ def test_colour_classes_come_from_the_table(random, shape, grey):
 def test_blobs_are_measured_as_opencv_measures_them(random):
     movers = (random.random((10, 12)) < 0.2).repeat(4, 0).repeat(4, 1).view(np.uint8)
     still = np.zeros((20, 24), np.float32)
-    found = measure(*find_blobs(movers), Features((still, still), 1.0, np.zeros(movers.shape, np.uint16)))
+    found = measure(*find_blobs(movers, 8), Features((still, still), 1.0, np.zeros(movers.shape, np.uint16)))
     stats = cv2.connectedComponentsWithStats(movers)[2][1:].tolist()
     assert sorted(np.column_stack([found.boxes, found.areas]).tolist()) == sorted(
         [x, y, x + w, y + h, a] for x, y, w, h, a in stats

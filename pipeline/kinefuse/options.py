@@ -32,6 +32,7 @@ class Options:
     sensitivity: float = _option(
         0.5, "Higher reports briefer, shorter moves as motion events.", within=(0, 1)
     )
+    hold: float = _option(8.0, "Seconds at rest before an object becomes scene.", within=(0, 86400))
     zone: Sequence[Zone] = _option((), "Look only here: 'x,y x,y x,y ...' in 0-1 units, or a mask picture.")
     ignore: Sequence[Zone] = _option((), "Never look here; written like --zone.")
     classes: int = _option(3, "Motion classes, the scene included (paper).", within=(2, 16))

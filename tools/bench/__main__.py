@@ -1,13 +1,14 @@
 """Run from the tools folder: `python -m bench --help`."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
 import cv2
 import numpy as np
 
-from bench import accuracy, fitting, identities, live, paper, refinement, speed
+from bench import accuracy, identities, live, paper, refinement, speed
 from bench.rtsp import MediaServer
 from bench.sequences import MANIFEST, find_sequences
 from kinefuse.flow.simoncelli import pyramid, simoncelli_flow
@@ -26,7 +27,8 @@ def bench() -> None:
 @click.argument("names", nargs=-1)
 @click.option("--alone", is_flag=True, help="Leave out the peers, and the run without fusion.")
 @click.option("--check", is_flag=True, help="Fail if a sequence falls below the score in sequences.toml.")
-def score(folder: Path, names: tuple[str, ...], alone: bool, check: bool) -> None:
+@click.option("--held-out", type=existing, help="Score with the networks that train --folds left there.")
+def score(folder: Path, names: tuple[str, ...], alone: bool, check: bool, held_out: Path | None) -> None:
     """The installed kinefuse beside MOG2 and KNN, on a FOLDER of sequences, or on those groups or NAMES."""
     if check:
         dropped = [
@@ -37,9 +39,11 @@ def score(folder: Path, names: tuple[str, ...], alone: bool, check: bool) -> Non
         if dropped:
             raise click.ClickException(f"accuracy has dropped on {', '.join(dropped)}")
     else:
-        accuracy.report(
-            find_sequences(folder, names), {"kinefuse": accuracy.ours} if alone else accuracy.METHODS
+        ours = partial(accuracy.held_out, held_out) if held_out else accuracy.ours
+        others: dict[str, accuracy.Method] = (
+            {} if alone else {"no fusion": partial(ours, window=1), **accuracy.PEERS}
         )
+        accuracy.report(find_sequences(folder, names), {"kinefuse": ours, **others})
 
 
 @bench.command("speed")
@@ -87,11 +91,6 @@ def flow(first: Path, second: Path, truth: Path) -> None:
     print(f"Mean end-point error {np.linalg.norm((found - true)[known], axis=1).mean():.3f} px")
 
 
-for name, purpose in (
-    ("fit", fitting.refit),
-    ("ablation", fitting.ablation),
-):
-    bench.command(name)(click.argument("folders", nargs=-1, required=True, type=existing)(purpose))
 for name, module in (("paper", paper), ("identities", identities), ("refine", refinement)):
     bench.command(name, help=module.__doc__)(module.main)
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -30,6 +32,14 @@ def ours(sequence: Sequence, window: int | str = "auto") -> Iterator[Array]:
     return (result.labels > 0 for result in kinefuse.segment(sequence.source, window=window))
 
 
+def held_out(networks: Path, sequence: Sequence, window: int | str = "auto") -> Iterator[Array]:
+    """With the network that `python -m train --folds` made without this sequence."""
+    with mock.patch(
+        "kinefuse.motion.network.shipped", (networks / f"without-{sequence.fold}.onnx").read_bytes
+    ):
+        yield from ours(sequence, window)
+
+
 def subtracted(create: Callable[..., cv2.BackgroundSubtractor], sequence: Sequence) -> Iterator[Array]:
     """At the peers' best: opened and closed, and with shadows dropped only where that helps them."""
     subtractor = create(detectShadows=sequence.group == "fixed")
@@ -42,9 +52,7 @@ def subtracted(create: Callable[..., cv2.BackgroundSubtractor], sequence: Sequen
         yield mask > 0
 
 
-METHODS: dict[str, Method] = {
-    "kinefuse": ours,
-    "no fusion": partial(ours, window=1),
+PEERS: dict[str, Method] = {
     "MOG2": partial(subtracted, cv2.createBackgroundSubtractorMOG2),
     "KNN": partial(subtracted, cv2.createBackgroundSubtractorKNN),
 }

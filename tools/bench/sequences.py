@@ -16,6 +16,7 @@ from kinefuse_stream.reading.sources import open_source
 
 MANIFEST = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 MOVING, NOT_JUDGED = 255, 128
+FOLDS = 2
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,18 @@ class Sequence:
     @property
     def name(self) -> str:
         return f"{self.group}/{self.folder.name}"
+
+    @property
+    def dataset(self) -> str:
+        """By the manifest; empty if it is not there."""
+        return next(
+            (str(each["name"]) for each in MANIFEST["datasets"] if self.name in each["sequences"]), ""
+        )
+
+    @property
+    def fold(self) -> int:
+        """The sequences of a group take turns."""
+        return sorted(truth.parent for truth in self.folder.parent.glob("*/truth")).index(self.folder) % FOLDS
 
     @property
     def source(self) -> Path:

@@ -13,22 +13,26 @@ from kinefuse.kernels.sampling import in_view, remap
 from kinefuse.spatial.working import WorkingFrame
 
 YOUNG = 3  # frames, within which a pixel's model may well be a mover's
-ALWAYS_OFF, OFF_AT_FIRST = 0.1, 0.3  # coarse pixels that an edge may be misplaced by, and in a new model
 BRIGHTEST = 1024.0  # grey levels, after the exposure's gain
 
 
 class Model(NamedTuple):
+    """A Gaussian for each pixel (Wren et al., "Pfinder", 1997), and how that pixel has been changing."""
+
     luma: Field  # fine; the rest are coarse
     red: Field
     blue: Field
-    luma_variance: Field
-    chroma_variance: Field
+    variance: Field  # of the luma
     age: Field  # frames that each pixel has had
-    rest: Field  # seconds since it last moved
+    recent: Field  # the luma's mean over the last moment, movers and all
+    activity: Field  # the mean departure from that, over some seconds
+    rest: Field  # seconds since it last changed
 
     @classmethod
     def of(cls, frame: WorkingFrame) -> Self:
-        return cls(frame.luma.copy(), *np.zeros((6, *frame.soft.shape), np.float32))
+        variance, activity, rest = np.zeros((3, *frame.soft.shape), np.float32)
+        luma, red, blue = (plane.copy() for plane in frame.coarse)
+        return cls(frame.luma.copy(), red, blue, variance, np.ones_like(luma), luma, activity, rest)
 
 
 def moved(model: Model, motion: Array) -> Model:
@@ -52,6 +56,7 @@ def relit(model: Model, frame: WorkingFrame, belief: Field) -> Model:
         luma=_relit(model.luma, frame.luma, belief),
         red=_relit(model.red, frame.coarse[1], belief),
         blue=_relit(model.blue, frame.coarse[2], belief),
+        recent=frame.coarse[0].copy(),
         age=np.minimum(model.age, np.where(belief < 0.1, 1, YOUNG).astype(np.float32)),
     )
 

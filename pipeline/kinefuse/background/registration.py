@@ -3,12 +3,11 @@
 import numpy as np
 
 from kinefuse.arrays import Array, Field
-from kinefuse.flow.camera import TERMS, at_samples, is_past
+from kinefuse.flow.camera import TERMS, at_samples, is_past, photometric_cost, warped_samples
 from kinefuse.flow.robust import robust_fit
 from kinefuse.kernels.compiled import helper, inlined, kernel
 from kinefuse.kernels.formulas import formula
-from kinefuse.kernels.maths import apart
-from kinefuse.kernels.sampling import SAMPLE_STEP, mean, quantile, remap, sampled
+from kinefuse.kernels.sampling import SAMPLE_STEP, mean, sampled
 
 LEAST_NOISE = 1.5  # grey levels
 CONVERGED = 0.1  # fine pixels
@@ -31,14 +30,15 @@ def register(
     observed, across, down = _probed(luma, terms)
     # A lorry that fills the view can carry the flow's camera off with it; the model knows better.
     if is_past(motion, 1.0):
-        misfit = quantile(apart(observed, _moved(model, motion, terms)), 0.3)
-        motion = still if quantile(apart(observed, _moved(model, still, terms)), 0.3) < misfit else motion
+        moving = photometric_cost(observed, warped_samples(model, motion, terms, 2), weights)
+        if photometric_cost(observed, warped_samples(model, still, terms, 2), weights) < moving:
+            motion = still
 
     fit = np.zeros((1, 2 * _AFFINE + TERMS))
     correction, gain = fit[0, : 2 * _AFFINE], fit[0, 2 * _AFFINE :]
     design, errors = np.empty((fit.size, *weights.shape), np.float32), np.empty_like(terms[:1])
     for _ in range(2):
-        expected = _moved(model, motion, terms)
+        expected = warped_samples(model, motion, terms, 2)
         for term in range(_AFFINE):
             _multiply(across, terms[term], 1.0, design[term])
             _multiply(down, terms[term], 1.0, design[_AFFINE + term])
@@ -68,15 +68,6 @@ def _probed(luma: Field, terms: Field) -> tuple[Field, Field, Field]:
             probes[1, row, column] = 0.5 * (luma[y, x + 1] - luma[y, x - 1])
             probes[2, row, column] = 0.5 * (luma[y + 1, x] - luma[y - 1, x])
     return probes[0], probes[1], probes[2]
-
-
-@helper
-def _moved(model: Field, motion: Array, terms: Field) -> Field:
-    xs, ys = at_samples(motion[0], terms), at_samples(motion[1], terms)
-    for row in range(xs.shape[0]):
-        for column in range(xs.shape[1]):
-            xs[row, column], ys[row, column] = _fine(column) - xs[row, column], _fine(row) - ys[row, column]
-    return remap(model, xs, ys)
 
 
 @helper

@@ -6,12 +6,14 @@ from kinefuse.arrays import Array, Field
 from kinefuse.flow.robust import robust_fit
 from kinefuse.kernels.compiled import f32, helper, i32, inlined, kernel
 from kinefuse.kernels.formulas import formula
-from kinefuse.kernels.maths import length, times
-from kinefuse.kernels.sampling import SAMPLE_STEP, origins_of, quantile, sampled
+from kinefuse.kernels.maths import length, log, times
+from kinefuse.kernels.sampling import SAMPLE_STEP, mean, origins_of, quantile, remap, sampled
 
 TERMS = 6  # 1, x, y, x², xy, y²
 SLOW_PAN = 0.3  # coarse pixels a frame, below which a move can pass for none
 LEAST_FLOW_NOISE = 0.01  # coarse pixels
+PHOTOMETRIC_NOISE = 2.0  # grey levels
+STILL_PREFERRED = 1.1  # any move fits a little better than none, as interpolation smooths the noise
 
 
 @helper
@@ -87,23 +89,66 @@ def is_past(model: Array, limit: float) -> bool:
 
 
 @inlined
-def fit_camera(flow: Field, moved: Field, weights: Field, terms: Field, last: Array) -> Array:
-    """The (2, TERMS) model that best explains the flow's samples, trying the likely starting points.
+def fit_camera(
+    now: Field,
+    before: Field,
+    flow: tuple[Field, Field],
+    moved: Field,
+    weights: Field,
+    scene: Field,
+    terms: Field,
+    last: Array,
+) -> Array:
+    """The (2, TERMS) motion that best explains the picture, among robust fits to the flow.
 
-    In choosing among those, samples that have not clearly `moved` count as exactly still, so a
-    fixed camera wins outright. The winner is then fitted to the flow as it is, for slow pans.
+    The flow only proposes. Its vote would go to a compressed wall whose blocks stand still during a zoom.
+
+    Args:
+        moved: 1 at the samples whose flow explains them clearly better than none.
+        weights: How reliable the flow is at each sample.
+        scene: How likely each sample is to be scene.
     """
-    u, v = sampled(flow[0]), sampled(flow[1])
-    snapped, best, shift = _stacked(u, v, moved), np.zeros((2, TERMS)), np.zeros((2, TERMS))
-    shift[0, 0], shift[1, 0] = quantile(snapped[0], 0.5), quantile(snapped[1], 0.5)
-    least = robust_fit(terms, snapped, weights, best, LEAST_FLOW_NOISE, 5)
-    for start in (last.copy(), shift):
-        if is_past(start, 2.0 * LEAST_FLOW_NOISE):
-            cost = robust_fit(terms, snapped, weights, start, LEAST_FLOW_NOISE, 5)
-            best, least = (start, cost) if cost < least else (best, least)
+    u, v, observed = sampled(flow[0]), sampled(flow[1]), sampled(now)
+    best = np.zeros((2, TERMS))
+    least = photometric_cost(observed, sampled(before), scene) / STILL_PREFERRED
+    snapped = _stacked(u, v, moved)
+    for proposal in range(3):
+        motion = last.copy() if proposal == 0 else np.zeros((2, TERMS))
+        if proposal == 1:
+            motion[0, 0], motion[1, 0] = quantile(snapped[0], 0.5), quantile(snapped[1], 0.5)
+        robust_fit(
+            terms, snapped, times(weights, moved) if proposal == 2 else weights, motion, LEAST_FLOW_NOISE, 5
+        )
+        cost = photometric_cost(observed, warped_samples(before, motion, terms, 1), scene)
+        best, least = (motion, cost) if cost < least else (best, least)
+    # A slow pan passes for none, so the winner is fitted again to the flow that is close to it.
     close = _is_close(u, v, at_samples(best[0], terms), at_samples(best[1], terms))
-    robust_fit(terms, _stacked(u, v, close), times(weights, close), best, LEAST_FLOW_NOISE, 2)
-    return best
+    refined = best.copy()
+    robust_fit(terms, _stacked(u, v, close), times(weights, close), refined, LEAST_FLOW_NOISE, 2)
+    cost = photometric_cost(observed, warped_samples(before, refined, terms, 1), scene)
+    return refined if cost < STILL_PREFERRED * least else best
+
+
+@helper
+def warped_samples(plane: Field, motion: Array, terms: Field, scale: int) -> Field:
+    """What `motion` brings to the samples, from a plane `scale` times as fine as the coarse grid."""
+    xs, ys = at_samples(motion[0], terms), at_samples(motion[1], terms)
+    for row in range(xs.shape[0]):
+        for column in range(xs.shape[1]):
+            xs[row, column] = scale * (SAMPLE_STEP * column + 1) - xs[row, column]
+            ys[row, column] = scale * (SAMPLE_STEP * row + 1) - ys[row, column]
+    return remap(plane, xs, ys)
+
+
+@helper
+def photometric_cost(observed: Field, expected: Field, weights: Field) -> float:
+    """The weighted mean of a Cauchy penalty, under which movers count for little and noise for nothing."""
+    return mean(_cauchy(observed, expected, weights))
+
+
+@formula
+def _cauchy(observed: float, expected: float, weight: float) -> float:
+    return weight * log(1 + ((observed - expected) / PHOTOMETRIC_NOISE) ** 2)
 
 
 @inlined

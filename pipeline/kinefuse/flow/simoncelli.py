@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from kinefuse.arrays import Field, Picture
+from kinefuse.arrays import Field, Labels, Picture
 from kinefuse.kernels.compiled import (
     BATCHES,
     WORTH_SHARING,
@@ -25,6 +25,7 @@ GRADIENT_NOISE = 0.01  # s1, in square pixels: the error of a constraint that gr
 SENSOR_NOISE = 4.0  # s2, in square grey levels
 PRIOR_PRECISION = 0.5  # per square pixel; holds flat ground to what the coarser level found
 CLEARLY_BETTER = 1.6  # any flow can seem 1.3 times better than none, as interpolation smooths the noise
+_BRIDGE = np.ones((2 * len(WINDOW) + 1,) * 2, np.uint8)
 
 
 def pyramid(grey: Picture) -> list[Field]:
@@ -58,19 +59,26 @@ def _without_halos(now: Field, before: Field, flow: Field) -> Field:
     u, v = (quantile(plane[::step, ::step].copy(), 0.5) for plane in flow)
     shift = np.array([[1, 0, u], [0, 1, v]])
     shifted = cv2.warpAffine(before, shift, now.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    _reset_where_no_better(now, shifted, remap(before, *origins_of(flow[0], flow[1])), flow, u, v)
+    moves = _clearly_moves(now, shifted, remap(before, *origins_of(flow[0], flow[1])))
+    # A plain body shows its motion only at its ends, so what lies between those keeps its flow.
+    _reset(flow, cv2.morphologyEx(moves, cv2.MORPH_CLOSE, _BRIDGE, borderType=cv2.BORDER_REPLICATE), u, v)
     return flow
 
 
 @kernel
-def _reset_where_no_better(
-    now: Field, shifted: Field, warped: Field, flow: Field, u: float, v: float
-) -> None:
-    advantage = blurred(_advantage(now, shifted, warped), WINDOW)
+def _clearly_moves(now: Field, shifted: Field, warped: Field) -> Labels:
+    advantage, moves = blurred(_advantage(now, shifted, warped), WINDOW), np.empty(now.shape, np.uint8)
+    for i in range(moves.size):
+        moves.flat[i] = advantage.flat[i] > 0
+    return moves
+
+
+@kernel
+def _reset(flow: Field, kept: Labels, u: float, v: float) -> None:
     for plane, common in ((flow[0], f32(u)), (flow[1], f32(v))):
         for i in range(plane.size):
             own = plane.flat[i]
-            plane.flat[i] = own if advantage.flat[i] > 0 else common
+            plane.flat[i] = own if kept.flat[i] else common
 
 
 @formula

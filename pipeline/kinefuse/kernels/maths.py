@@ -63,9 +63,9 @@ def exp(power: float) -> float:
 
 
 @formula
-def excess(value: float, unit: float) -> float:
-    """Nothing for noise of about a `unit`, and ever less for each further multiple of it."""
-    return log(1 + value / unit)
+def signed_log(value: float, unit: float) -> float:
+    """sign(x) ln(1 + |x|), for x in `unit`s: linear within the noise, and ever flatter beyond it."""
+    return math.copysign(log(1 + abs(value) / unit), value)
 
 
 @formula

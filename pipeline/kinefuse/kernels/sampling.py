@@ -50,7 +50,7 @@ def quantile(samples: Field, share: float) -> float:
 
 
 @helper
-def typical(plane: Field, chosen: Array) -> float:
+def median_at(plane: Field, chosen: Array) -> float:
     """The median of the pixels at some flat indices."""
     samples = np.empty((1, len(chosen)), np.float32)
     for i in range(len(chosen)):

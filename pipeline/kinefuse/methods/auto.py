@@ -9,9 +9,9 @@ from kinefuse.arrays import Labels, Picture
 from kinefuse.flow.pair import FramePair, PairMatcher
 from kinefuse.fusion.upsample import upsample
 from kinefuse.fusion.vote import fuse_in_place
-from kinefuse.methods.precompile import begin_precompiling
 from kinefuse.motion.changes import ChangeDetector
 from kinefuse.motion.field import MotionField
+from kinefuse.motion.network import Likelihood, Network
 from kinefuse.objects.blobs import Features
 from kinefuse.objects.observation import Change, Observation, Segmentation, Stages
 from kinefuse.objects.track import Track
@@ -29,9 +29,21 @@ def default_window(factor: int) -> int:
     return min(max(min(3 * factor + 4, 15), 2 * factor - 1), 31) | 1
 
 
+def least_area(factor: int) -> int:
+    """Fine pixels. Each is the mean of many in a large frame, so that even two stand clear of the noise."""
+    return min(max(100 // factor**2, 2), 8)
+
+
 class AutoMethod:
-    def __init__(self, options: Options, allowed: Labels | None, ids: Iterator[int]) -> None:
-        begin_precompiling()
+    def __init__(
+        self,
+        options: Options,
+        allowed: Labels | None,
+        ids: Iterator[int],
+        likelihood: Likelihood | None = None,
+    ) -> None:
+        """Training brings a `likelihood` of its own."""
+        self._likelihood = likelihood or Network()
         self._options, self._allowed, self._ids = options, allowed, ids
         self._small_allowed = None if allowed is None else working_picture(allowed)[..., 0] >> 7
         self._previous: WorkingFrame | None = None
@@ -42,6 +54,7 @@ class AutoMethod:
         """If the picture may be altered later, `kept` is filled with a copy, for the result to hold."""
         small, picture = working_picture(picture, kept), picture if kept is None else kept
         if self._previous is None:
+            self._least_area = least_area(downscale_factor(picture.shape))
             self._start_cold(small)
             return self._fused(picture, None)
         previous = self._previous
@@ -55,7 +68,7 @@ class AutoMethod:
         elif glitch or change == "light":  # the flow is worthless, so this frame keeps the last one's movers
             self._field.relight(self._expose_afresh(small))
         else:
-            self._follow(small, frame, pair)
+            self._follow(small, frame, previous, pair)
         return self._fused(picture, change)
 
     def _expose_afresh(self, small: Picture) -> WorkingFrame:
@@ -65,17 +78,19 @@ class AutoMethod:
 
     def _start_cold(self, small: Picture) -> None:
         frame = self._expose_afresh(small)
-        self._matcher, self._field = PairMatcher(frame), MotionField(frame)
-        self._colours, self._tracker = ColourClasses(), Tracker(self._ids)
+        self._matcher, self._field = PairMatcher(frame), MotionField(frame, self._likelihood)
+        self._colours, self._tracker = ColourClasses(), Tracker(self._ids, self._least_area)
         self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), (np.zeros_like(frame.soft),) * 2
 
-    def _follow(self, small: Picture, frame: WorkingFrame, pair: FramePair) -> None:
-        movers, elapsed = self._field.update(frame, pair), pair.clock.elapsed
+    def _follow(self, small: Picture, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> None:
+        movers, elapsed = self._field.update(frame, previous, pair), pair.clock.elapsed
         if self._small_allowed is not None:
             movers &= self._small_allowed
         self._flow, features = pair.residual, Features(pair.residual, 2 / elapsed, frame.bins)
         self._rough = self._tracker.update(movers, features, 2 * pair.camera, elapsed)
-        self._colours.learn(small, movers, elapsed)
+        self._field.release(pair, self._rough, self._options.hold)
+        if self._options.window != 1:
+            self._colours.learn(small, movers, elapsed)
 
     def _fused(self, picture: Picture, change: Change | None) -> Segmentation:
         factor, shape = downscale_factor(picture.shape), picture.shape[:2]

@@ -1,100 +1,69 @@
-"""The default method's motion field: cues to log-odds, log-odds to a Markov field of movers."""
+"""The default method's motion field: measurements to a likelihood, and that to a Markov field of movers."""
 
 import numpy as np
 
 from kinefuse.arrays import Array, Field, Labels
-from kinefuse.background.comparison import BackgroundCues
+from kinefuse.background.resting import CHANGED
 from kinefuse.background.subtractor import BackgroundSubtractor
 from kinefuse.flow.pair import FramePair
-from kinefuse.kernels.compiled import f32, helper, i32, kernel
-from kinefuse.kernels.filters import BOX_3, blurred, doubled, halved
+from kinefuse.kernels.compiled import i32, kernel
+from kinefuse.kernels.filters import BOX_3, blurred, halved
 from kinefuse.kernels.formulas import formula
 from kinefuse.kernels.maths import probability
-from kinefuse.motion.appearance import Appearance, AppearanceCues
-from kinefuse.motion.context import ContextCues, context_of
-from kinefuse.motion.likeness import no_counts
-from kinefuse.motion.movement import Movement, MovementCues
-from kinefuse.motion.regime import Regime
-from kinefuse.motion.weights import CONTEXT, EVIDENCE, Weights
-from kinefuse.spatial.barriers import outskirts_of
-from kinefuse.spatial.edges import edges_of
+from kinefuse.motion.measurements import CHANNELS, History, advanced, measure
+from kinefuse.motion.network import STRIDE, Likelihood
 from kinefuse.spatial.working import WorkingFrame
 
-BETA = 0.3  # log-odds for each neighbour that agrees
-CUE_NAMES = (*BackgroundCues._fields, *MovementCues._fields, *AppearanceCues._fields), ContextCues._fields
+FORGETTING = 1.5  # seconds that the network needs to forget a mover, as it is shown its own past
+SURE = 12.0  # log-odds
+BETA = 0.15  # log-odds for each neighbour that agrees
 
 
 class MotionField:
-    def __init__(self, first: WorkingFrame, weights: tuple[Weights, Weights] = (EVIDENCE, CONTEXT)) -> None:
-        self._tables = [
-            np.array([table[name] for name in ("prior", *names)])
-            for table, names in zip(weights, CUE_NAMES, strict=True)
-        ]
-        self._background, self._regime = BackgroundSubtractor(first), Regime()
-        self._movement, self._appearance = Movement(first.soft.shape), Appearance(first.soft.shape)
-        self._colour_counts = no_counts(first.luma.shape)
+    def __init__(self, first: WorkingFrame, likelihood: Likelihood) -> None:
+        self._likelihood, self._background = likelihood, BackgroundSubtractor(first)
+        self._history = History.blank(first.soft.shape)
+        self._tensor = np.zeros(
+            (1, CHANNELS, *(-(-side // STRIDE) * STRIDE for side in first.soft.shape)), np.float32
+        )
+        self._released = np.zeros_like(first.soft)  # seconds for which a place is still kept as scene
         self.belief = np.zeros_like(first.soft)  # the chance of a mover, on the coarse grid
         self.odds = np.zeros_like(first.luma)  # and its log-odds, on the fine one
-        # The last frame's cues and regimes, which the weights are fitted on.
-        self.cues: tuple[tuple[Field, ...], ...] = ()
-        self.shares = np.zeros(4)
 
-    def update(self, frame: WorkingFrame, pair: FramePair) -> Labels:
+    def update(self, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> Labels:
         """1 where something moves, on the fine grid."""
-        self.cues = ()  # so that the new ones take their place in the processor's cache
-        edges, outskirts = edges_of(*frame.coarse), outskirts_of(pair.was_mover)
-        background, comparison = self._background.compare(frame, pair, edges)
-        appearance, rarity = self._appearance.cues(frame, pair, outskirts)
-        cues = (*background, *self._movement.cues(pair, edges, outskirts, rarity), *appearance)
-        self.shares = self._regime.shares(pair, comparison.misfit)
-
-        evidence = weighed(cues, self._tables[0] @ self.shares, self.belief.shape)
-        squares, counts = comparison.squares[0], self._colour_counts
-        context = context_of(
-            evidence, background, squares, pair.was_mover, frame.bins, edges, pair.clock, counts
+        comparison = self._background.compare(frame, pair)
+        self._history = advanced(self._history, pair)
+        measure(frame, previous.luma, pair, comparison, self._history, self._tensor[0])
+        self._released = (self._released - pair.clock.elapsed).clip(0) * (
+            pair.camera_error < CHANGED * pair.noise
         )
-        self.cues = cues, tuple(context)
-        odds = weighed(self.cues[1], self._tables[1] @ self.shares, self.belief.shape)
-        movers, cover, self.odds, self.belief = decided(odds)
-        self._background.learn(frame, pair, cover)
+        movers, cover, self.odds, self.belief = decided(self._likelihood(self._tensor)[0], self._released)
+        self._background.learn(frame, cover, pair.clock)
         return movers
+
+    def release(self, pair: FramePair, labels: Labels, hold: float) -> None:
+        """From the next frame on, ghosts and objects that have rested for `hold` seconds are scene."""
+        if (place := self._background.absorb(pair, labels, hold)) is not None:
+            self._released[place] = FORGETTING
 
     def relight(self, frame: WorkingFrame) -> None:
         self._background.relight(frame, self.belief)
 
 
 @kernel
-def weighed(cues: tuple[Field, ...], weights: Array, coarse: tuple[int, ...]) -> Field:
-    """The sum of cues from both grids, on the fine one. The first weight is the prior."""
-    total = np.full(coarse, f32(weights[0]))
-    _add_those_that_fit(cues, weights, total)
-    total = doubled(total)
-    _add_those_that_fit(cues, weights, total)
-    return total
-
-
-@helper
-def _add_those_that_fit(cues: tuple[Field, ...], weights: Array, total: Field) -> None:
-    for k in range(len(cues)):
-        cue, weight = cues[k], f32(weights[k + 1])
-        if cue.size == total.size:
-            for i in range(total.size):
-                total.flat[i] += weight * cue.flat[i]
-
-
-@kernel
-def decided(rough_odds: Field) -> tuple[Labels, Field, Field, Field]:
+def decided(quarters: Array, released: Field) -> tuple[Labels, Field, Field, Field]:
     """The fine labels, how much of each coarse pixel they cover, the fine odds, and the coarse belief."""
-    odds = blurred(rough_odds, BOX_3)
+    odds = np.empty((2 * released.shape[0], 2 * released.shape[1]), np.float32)
+    for y in range(len(odds)):
+        left, right = quarters[2 * (y & 1), y >> 1], quarters[2 * (y & 1) + 1, y >> 1]
+        for x in range(released.shape[1]):
+            most = -SURE if released[y >> 1, x] > 0 else SURE
+            odds[y, 2 * x], odds[y, 2 * x + 1] = min(left[x], most), min(right[x], most)
     movers, labels = _with_prior(odds, blurred(_likelier(odds), BOX_3)), np.empty(odds.shape, np.uint8)
     for i in range(labels.size):
         labels.flat[i] = i32(movers.flat[i])
-    return labels, halved(movers), odds, _belief(halved(odds))
-
-
-@formula
-def _belief(odds: float) -> float:
-    return probability(1.5 * odds)
+    return labels, halved(movers), odds, halved(probability(odds))
 
 
 @formula

@@ -10,7 +10,6 @@ from kinefuse.arrays import Array, Field, Labels
 from kinefuse.kernels.compiled import f32, i32, inlined, kernel
 from kinefuse.spatial.working import BINS
 
-LEAST_AREA = 8  # fine pixels; anything smaller cannot be told from noise
 MOST_BLOBS = 254  # the labels that there are
 
 
@@ -32,13 +31,13 @@ class Features(NamedTuple):
     bins: Array  # each fine pixel's colour
 
 
-def find_blobs(movers: Labels) -> tuple[Labels, Array, int]:
+def find_blobs(movers: Labels, least_area: int) -> tuple[Labels, Array, int]:
     """Number the blobs from 1, the largest first, leaving out specks. Also gives their flat indices."""
     count, components = cv2.connectedComponents(movers, connectivity=8, ltype=cv2.CV_16U)
     places = np.flatnonzero(movers.view(bool))
     found: Array = components.take(places)
     areas = np.bincount(found, minlength=count)
-    kept = np.argsort(-areas, kind="stable")[: min(np.count_nonzero(areas >= LEAST_AREA), MOST_BLOBS)]
+    kept = np.argsort(-areas, kind="stable")[: min(np.count_nonzero(areas >= least_area), MOST_BLOBS)]
     numbers = np.zeros(count, np.uint8)
     numbers[kept] = np.arange(1, len(kept) + 1)
     numbered = np.zeros_like(movers)

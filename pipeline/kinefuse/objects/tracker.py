@@ -19,15 +19,15 @@ PARTING_AFTER = 0.25  # seconds that the parts of a blob must disagree before it
 
 
 class Tracker:
-    def __init__(self, ids: Iterator[int]) -> None:
-        self._ids = ids
+    def __init__(self, ids: Iterator[int], least_area: int) -> None:
+        self._ids, self._least_area = ids, least_area
         self.tracks: list[Track] = []  # oldest first
 
     def update(self, movers: Labels, features: Features, camera: Array, elapsed: float) -> Labels:
         """Label a 0/1 mask on the fine grid, in whose pixels the `camera` is."""
         self._elapsed, (height, width) = elapsed, movers.shape
         self._predict(camera, height, width)
-        numbered, places, count = find_blobs(movers)
+        numbered, places, count = find_blobs(movers, self._least_area)
         blobs = measure(numbered, places, count, features)
         owners = self._associate(blobs)
         table = np.zeros(256, np.uint8)

@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
+from kinefuse.options import FIELDS, Options
 from kinefuse_app.scan.findings import Findings
 from kinefuse_stream.address import Kind, kind_of
 from kinefuse_stream.errors import OutputError
@@ -13,6 +15,7 @@ from kinefuse_stream.reading.pictures import picture_paths
 from kinefuse_stream.writing.targets import writing_to
 
 FORMAT = 1
+_LATER = ("hold",)
 
 
 def digest(*parts: object) -> str:
@@ -27,6 +30,16 @@ def fingerprint(address: str) -> str:
     except OSError:  # which a SourceError is
         return os.urandom(12).hex()
     return digest(address, [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats])
+
+
+def settings_digest(options: Options, fps: float | None) -> str:
+    """Options that came after format 1 count only when they are set, so that older scans carry on."""
+    chosen = {
+        name: value
+        for name, value in asdict(options).items()
+        if name not in _LATER or value != FIELDS[name].default
+    }
+    return digest(chosen, fps, list(map(fingerprint, options.zone_pictures())))
 
 
 class Checkpoint:

@@ -8,12 +8,11 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from kinefuse.methods.precompile import is_compiled
 from kinefuse.objects.events import Event
 from kinefuse.options import Options, is_picture
 from kinefuse.runner.records import event_record
-from kinefuse.warmup import warm_up
-from kinefuse_app.scan.checkpoint import Checkpoint, digest, fingerprint
+from kinefuse.warmup import is_compiled, warm_up
+from kinefuse_app.scan.checkpoint import Checkpoint, digest, fingerprint, settings_digest
 from kinefuse_app.scan.chunk import WARM_UP, Chunk, scan_chunk
 from kinefuse_app.scan.clips import Clip, cut, planned_clips
 from kinefuse_app.scan.findings import Findings, joined
@@ -59,7 +58,7 @@ class Scan:
         self.inputs = find_inputs(request.paths, clips=request.clips)
         _check(request, self.inputs)
         pictures = self._options.zone_pictures()
-        self._settings = digest(asdict(self._options), request.fps, list(map(fingerprint, pictures)))
+        self._settings = settings_digest(self._options, request.fps)
         self._prints = {source: fingerprint(source.address) for source in self.inputs}
         files = [path for path in (request.events, request.report) if path]
         folders = [request.clips] if request.clips else []

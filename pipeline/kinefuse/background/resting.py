@@ -1,0 +1,46 @@
+"""Which objects have become scene: those that have rested for long enough, and ghosts."""
+
+import numpy as np
+
+from kinefuse.arrays import Array, Field, Labels
+from kinefuse.kernels.compiled import kernel
+
+REST_LAG = 0.6  # seconds after a stop until `rest` begins to count, while the recent mean catches up
+STIRRING_PART = 0.01  # of an object; less than that may be noise
+CHANGED = 3.0  # times the noise between two frames
+UNCHANGED_PART = 0.9  # of a ghost, from frame to frame
+GHOSTLY = -0.35  # the mean `edge_ratio` along its outline
+
+
+@kernel
+def at_rest(
+    labels: Labels, rest: Field, edge_ratio: Field, change: Field, noise: float, hold: float
+) -> Array:
+    """For each label, whether no part of it has moved for `hold` seconds, or it is a ghost.
+
+    A ghost is the place that a mover has left. It does not change, and its outline is an edge of the model
+    and not of the frame (Connell et al., "Detection and Tracking in the IBM PeopleVision System", 2004).
+    The labels are on the fine grid, and the rest on the coarse one.
+    """
+    area, held, unchanged = np.zeros(256), np.zeros(256), np.zeros(256)
+    outline, ratios = np.zeros(256), np.zeros(256)
+    height, width = labels.shape
+    for y in range(height):
+        for x in range(width):
+            label = labels[y, x]
+            if not label:
+                continue
+            area[label] += 1
+            held[label] += rest[y >> 1, x >> 1] <= max(hold - REST_LAG, 0.0)
+            unchanged[label] += change[y >> 1, x >> 1] < CHANGED * noise
+            upright = min(labels[max(y - 1, 0), x], labels[min(y + 1, height - 1), x])
+            if min(upright, labels[y, max(x - 1, 0)], labels[y, min(x + 1, width - 1)]) == 0:
+                outline[label] += 1
+                ratios[label] += edge_ratio[y >> 1, x >> 1]
+    resting = np.zeros(256, np.uint8)
+    for label in range(1, 256):
+        is_ghost = (unchanged[label] > UNCHANGED_PART * area[label]) & (
+            ratios[label] < GHOSTLY * outline[label]
+        )
+        resting[label] = (area[label] > 0) & ((held[label] <= STIRRING_PART * area[label]) | is_ghost)
+    return resting
