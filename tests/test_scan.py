@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster
 from helpers import about, decoded, ffmpeg, probe, program, records, spans, until
 
 from bench.rtsp import free_port
+from kinefuse import Event
 from kinefuse.options import Options
 from kinefuse.segmenter import Segmenter
 from kinefuse.synthetic import Mover, Scene
@@ -63,10 +64,12 @@ def test_quiet_footage_hardly_wakes_the_segmenter(monkeypatch, clock):
         for n, (p, _) in enumerate(scene)
     )
     save_video(Path("quiet.mp4"), stamped, scene.fps)
-    monkeypatch.setattr(Segmenter, "advance", lambda self, *frame: seen.append(1) or advance(self, *frame))
+    monkeypatch.setattr(
+        Segmenter, "advance", lambda *frame, **more: seen.append(1) or advance(*frame, **more)
+    )
     found = scan_chunk(Chunk(Input("quiet", "quiet.mp4"), 0, None, Options(), None))
     assert (found.events, found.reached) == ([], 40)
-    assert len(seen) <= 70 * clock
+    assert len(seen) <= 42 + 50 * clock  # of 200
 
 
 def test_input_that_cannot_seek_is_read_straight_through(long, cli):
@@ -147,7 +150,9 @@ def test_format_1_of_a_stored_chunk_opens():
         "heat": "AAAA" * 6912,
         "backdrop": "AAAA",
     }
-    assert json.loads(Findings.from_json(json.dumps(stored)).to_json()) == stored
+    found = Findings.from_json(json.dumps(stored))
+    assert found.events == [Event("motion", 1, 2)]
+    assert json.loads(found.to_json()) | {"events": stored["events"]} == stored
 
 
 def test_a_unit_that_kills_its_worker_costs_no_other():

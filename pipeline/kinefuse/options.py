@@ -3,18 +3,30 @@
 This module imports nothing heavy, so that `kinefuse --help` is quick.
 """
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from os import PathLike
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Protocol
 
 METHODS = ("auto", "paper")
 VIEWS = ("overlay", "stages", "matte", "cutout")
 PAPER_ONLY = ("classes", "regions", "beta", "sweeps")
+PLACES = ("zone", "ignore", "line")
 
-Zone = str | PathLike[str] | Sequence[Sequence[float]]
+
+class ArrayLike(Protocol):
+    def __array__(self) -> Any: ...
+
+
+# Points as text or as numbers, or a mask as a picture's path or as an array.
+Shape = str | os.PathLike[str] | Sequence[Sequence[float]] | ArrayLike
+
+
+class Named(NamedTuple):
+    name: str
+    shape: Shape
 
 
 def _option(default: Any, purpose: str, *, within: tuple[float, float] | None = None) -> Any:
@@ -30,11 +42,14 @@ class Options:
         "auto", "Side of the fusion window in pixels, odd; 1 turns fusion off.", within=(1, 63)
     )
     sensitivity: float = _option(
-        0.5, "Higher reports briefer, shorter moves as motion events.", within=(0, 1)
+        0.5, "Higher makes motion events of briefer, smaller and less certain movers.", within=(0, 1)
     )
     hold: float = _option(8.0, "Seconds at rest before an object becomes scene.", within=(0, 86400))
-    zone: Sequence[Zone] = _option((), "Look only here: 'x,y x,y x,y ...' in 0-1 units, or a mask picture.")
-    ignore: Sequence[Zone] = _option((), "Never look here; written like --zone.")
+    zone: Sequence[Shape | Named] = _option(
+        (), "Look only here: '[NAME=]x,y x,y x,y ...' in 0-1 units, or a mask picture."
+    )
+    ignore: Sequence[Shape | Named] = _option((), "Never look here; written like --zone.")
+    line: Sequence[Shape | Named] = _option((), "Count what crosses here: '[NAME=]x,y x,y' in 0-1 units.")
     classes: int = _option(3, "Motion classes, the scene included (paper).", within=(2, 16))
     regions: int = _option(6, "Brightness classes (paper).", within=(2, 32))
     beta: float = _option(1.0, "Weight of the Potts prior (paper).", within=(0, 100))
@@ -43,9 +58,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise ValueError(f"method must be one of {', '.join(METHODS)}; got {self.method!r}")
-        for name in ("zone", "ignore"):
-            if isinstance(getattr(self, name), str | PathLike):  # one, given without its list
-                object.__setattr__(self, name, (getattr(self, name),))
+        for name in PLACES:
+            object.__setattr__(self, name, _listed(getattr(self, name)))
         for name, option in FIELDS.items():
             value = getattr(self, name)
             if option.metadata["within"] and (name, value) != ("window", "auto"):
@@ -56,14 +70,35 @@ class Options:
                 )
 
     def zone_pictures(self) -> list[str]:
-        return [str(zone) for zone in (*self.zone, *self.ignore) if is_picture(zone)]
+        shapes = (name_and_shape(zone)[1] for zone in (*self.zone, *self.ignore))
+        return [str(shape) for shape in shapes if is_picture(shape)]
 
 
-def is_picture(zone: Zone) -> bool:
-    """Whether a zone names a mask picture rather than listing corners."""
-    if isinstance(zone, str):
-        return not re.fullmatch(r"[-+\d.,;()\[\]\s]*", zone)
-    return isinstance(zone, PathLike)
+def _listed(places: Any) -> tuple[Any, ...]:
+    """From a list, a dict by name, or one that was given without its list."""
+    if isinstance(places, Mapping):
+        return tuple(Named(str(name), shape) for name, shape in places.items())
+    return (
+        (places,)
+        if isinstance(places, str | os.PathLike) or getattr(places, "ndim", 0) == 2
+        else tuple(places)
+    )
+
+
+def name_and_shape(place: Shape | Named) -> tuple[str | None, Shape]:
+    if isinstance(place, Named):
+        return place
+    if isinstance(place, str) and "=" in place and not os.path.exists(place):
+        name, _, shape = place.partition("=")
+        return name.strip() or None, shape.strip()
+    return None, place
+
+
+def is_picture(shape: Shape) -> bool:
+    """Whether it names a mask picture rather than listing corners."""
+    if isinstance(shape, str):
+        return not re.fullmatch(r"[-+\d.,;()\[\]\s]*", shape)
+    return isinstance(shape, os.PathLike)
 
 
 FIELDS = {option.name: option for option in fields(Options)}

@@ -1,5 +1,6 @@
 """What the segmenter says of one frame."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from kinefuse.objects.observation import Object, Segmentation
 from kinefuse.objects.trails import Trail
 from kinefuse.render import views
 from kinefuse.render.overlay import Patch, patches
+from kinefuse.render.places import Places
 
 if TYPE_CHECKING:
     import supervision
@@ -27,6 +29,7 @@ class Result:
     frame: Picture = field(repr=False)
     _found: Segmentation = field(repr=False)
     _trails: dict[int, Trail] = field(repr=False)
+    _places: Places = field(repr=False)
     events: list[Event]  # those that began or ended on this frame
 
     @property
@@ -38,7 +41,8 @@ class Result:
     def objects(self) -> list[Object]:
         objects = []
         for seen in self._found.observations:
-            left, top, right, bottom = seen.bounds
+            left, top = (max(int(edge) - self._found.margin, 0) for edge in seen.box[:2])
+            right, bottom = (int(edge) + self._found.margin for edge in seen.box[2:])
             own = (self.labels[top:bottom, left:right] == seen.label).view(np.uint8)
             if area := int(np.count_nonzero(own)):
                 x, y, width, height = cv2.boundingRect(own)
@@ -46,6 +50,16 @@ class Result:
                     Object(seen.id, seen.label, (left + x, top + y, width, height), area, seen.velocity)
                 )
         return objects
+
+    @property
+    def remembered(self) -> Set[int]:
+        """The ids that are in view or may come back."""
+        return self._found.remembered
+
+    def zones_of(self, found: Object) -> tuple[str, ...]:
+        """The named zones that an object is in."""
+        x, y, width, height = found.box
+        return self._places.zones.touched(self.labels, found.label, (x, y, x + width, y + height))
 
     def overlay(self) -> Picture:
         """The BGR frame, with each object tinted and outlined, its id and its trail."""
@@ -56,7 +70,9 @@ class Result:
 
     def overlay_patches(self) -> list[Patch]:
         """Where the overlay differs from the frame, so that an encoder need convert no more than that."""
-        return patches(self.frame, self.labels, self.objects, self._trails)
+        return patches(
+            self.frame, self.labels, self.objects, self._trails, self._places.strokes(self.labels.shape)
+        )
 
     def view(self, name: str) -> Picture:
         """`overlay` or `stages` (BGR), `matte` (grey) or `cutout` (BGRA, black where transparent)."""

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,14 @@ import numpy as np
 from kinefuse.arrays import Picture, checked_picture
 from kinefuse.methods.auto import AutoMethod
 from kinefuse.methods.paper import PaperMethod
-from kinefuse.objects.events import Event, MotionEvents
+from kinefuse.objects.events import Event, MotionEvents, enough_evidence
+from kinefuse.objects.evidence import Witness
+from kinefuse.objects.lines import LineCounter
+from kinefuse.objects.observation import Observation, Segmentation
 from kinefuse.objects.trails import Trails
 from kinefuse.objects.zones import Zones
 from kinefuse.options import Options
+from kinefuse.render.places import Places
 from kinefuse.result import Result
 from kinefuse_stream.limits import DEFAULT_FPS, size_problem
 
@@ -30,9 +35,10 @@ class Segmenter:
 
     def __init__(self, **options: Any) -> None:
         self.options = Options(**options)
-        self._zones = Zones(self.options.zone, self.options.ignore)
+        self.zones = Zones(self.options)
+        self._witness, self._lines = Witness(), LineCounter(self.zones.lines)
         self._ids = itertools.count(1)
-        self._events, self._trails = MotionEvents(self.options.sensitivity), Trails()
+        self._events, self._trails = MotionEvents(), Trails()
         self._method: AutoMethod | PaperMethod | None = None
         self._shape: tuple[int, ...] = ()
         self._index, self._time, self._elapsed, self._last_change = -1, -math.inf, math.inf, -math.inf
@@ -48,7 +54,9 @@ class Segmenter:
             time = round(self._time + DEFAULT_PERIOD, 6) if self._index >= 0 else 0.0
         return self.advance(frame, time, self._index + 1, borrowed=True)
 
-    def advance(self, picture: Picture, time: float, index: int, *, borrowed: bool = False) -> Result:
+    def advance(
+        self, picture: Picture, time: float, index: int, *, borrowed: bool = False, downscaled: int = 1
+    ) -> Result:
         """`update` for a frame that has its own number. It is copied only if it is `borrowed`."""
         picture, time = checked_picture(picture), float(time)
         height, width = shape = picture.shape[:2]
@@ -63,7 +71,9 @@ class Segmenter:
         resized = self._method is not None and shape != self._shape
         if self._method is None or resized:
             method = PaperMethod if self.options.method == "paper" else AutoMethod
-            self._method, self._shape = method(self.options, self._zones.mask(*shape), self._ids), shape
+            self._method, self._shape = method(self.options, self.zones.mask(*shape), self._ids), shape
+            if isinstance(self._method, AutoMethod):
+                self._method.downscaled = downscaled
         self._index, self._time, self._elapsed = index, time, elapsed
 
         kept = np.empty_like(picture) if borrowed else None
@@ -72,9 +82,34 @@ class Segmenter:
             if time - self._last_change > _ONE_CHANGE:
                 events.append(Event("scene-change", time, time, change))
             self._last_change = time
-        events += self._events.update(found.observations, time, elapsed, math.sqrt(height * width))
+        events += self._what_happened(found)
         trails = self._trails.extended(found.observations, time, elapsed)
-        return Result(index, time, picture if kept is None else kept, found, trails, events)
+        places = Places(self.zones, self.crossings.copy())
+        return Result(index, time, picture if kept is None else kept, found, trails, places, events)
+
+    def _what_happened(self, found: Segmentation) -> list[Event]:
+        time, elapsed, size = self._time, self._elapsed, math.sqrt(found.labels.size)
+        moving = self._witness.update(found.observations, found.remembered, time, elapsed, size)
+        evidence, enough = self._witness.of, enough_evidence(self.options.sensitivity)
+        credible = {seen.id for seen in moving if evidence[seen.id].weight >= enough}
+        crossings = self._lines.update(found.observations, credible, found.remembered, time, self._shape)
+        moves = {seen.id: self._move(seen, found) for seen in moving}
+        return self._events.update(moves, credible, time, elapsed) + crossings
+
+    def _move(self, seen: Observation, found: Segmentation) -> Event:
+        """What one object did in this frame."""
+        (height, width), (left, top, right, bottom) = self._shape, seen.box
+        box = (
+            left / width,
+            top / height,
+            (min(right, width) - left) / width,
+            (min(bottom, height) - top) / height,
+        )
+        zones, confidence = (
+            self.zones.touched(found.labels, seen.label, seen.box),
+            self._witness.of[seen.id].confidence,
+        )
+        return Event("motion", self._time, self._time, zones=zones, box=box, confidence=confidence)
 
     def expect_glitch(self) -> None:
         """The next frame may differ from the last through a fault in decoding, which is no mover."""
@@ -82,11 +117,25 @@ class Segmenter:
             self._method.glitch = True
 
     def finish(self) -> list[Event]:
-        """End the video, and return the motion event still open, if any. A later frame starts afresh."""
+        """End the video, and return the events that were still open. A later frame starts afresh."""
         self._method = None
-        return self._events.finish()
+        return self._lines.update([], set(), set(), self._time, self._shape or (1, 1)) + self._events.finish()
 
     @property
     def busy(self) -> bool:
         """Whether a motion event is open."""
-        return self._events.busy
+        return self._events.open is not None
+
+    @property
+    def alert(self) -> bool:
+        """Whether anything is moving, or an event is open."""
+        return self.busy or self._events.undecided
+
+    @property
+    def zones_in_motion(self) -> list[str]:
+        return self._events.zones_in_motion(self._time)
+
+    @property
+    def crossings(self) -> Counter[tuple[str, str]]:
+        """So far, by line and direction."""
+        return self._lines.counts

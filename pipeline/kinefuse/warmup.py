@@ -1,15 +1,13 @@
 """Loads or compiles a method's kernels before they are needed."""
 
-import itertools
 from dataclasses import replace
 
 import numpy as np
 
-from kinefuse.flow.camera import TERMS
 from kinefuse.kernels.compiled import is_cached
+from kinefuse.objects.appearance import align, blank_template
 from kinefuse.objects.blobs import Features
-from kinefuse.objects.sharing import divide, parting
-from kinefuse.objects.tracker import Tracker
+from kinefuse.objects.parting import going_apart
 from kinefuse.result import Result
 from kinefuse.segmenter import Segmenter
 from kinefuse.synthetic import demo_scene
@@ -26,14 +24,18 @@ def warm_up(method: str, window: int | str = "auto") -> Result:
 
 def is_compiled() -> bool:
     """Whether the default method's kernels are on disk, by the last that `warm_up` needs."""
-    return is_cached(parting)
+    return is_cached(going_apart)
 
 
 def _divide_a_blob() -> None:
     """Objects do not meet in so short a scene."""
-    movers, still = np.tri(64, dtype=np.uint8), np.zeros((32, 32), np.float32)
-    features = Features((still, still), 1.0, movers.astype(np.uint16))
-    tracker = Tracker(itertools.count(1), least_area=1)
-    tracker.update(movers, features, np.zeros((2, TERMS)), 0.04)
-    divide(movers > 0, 0, 0, tracker.tracks, features)
-    parting(movers > 0, 0, 0, features)
+    movers, fine, coarse = (
+        np.tri(64, dtype=np.uint8),
+        np.zeros((64, 64), np.float32),
+        np.zeros((32, 32), np.float32),
+    )
+    features = Features(
+        fine, movers.astype(np.uint16), fine, (coarse, coarse), (coarse, coarse), 1.0, coarse, coarse
+    )
+    align(blank_template()[None], np.array([[0.0, 0, 9, 9]]), np.ones(1), movers > 0, 0, 0, features)
+    going_apart(movers > 0, 0, 0, features)

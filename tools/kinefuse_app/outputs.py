@@ -15,6 +15,7 @@ from kinefuse.runner.sinks import (
     MaskSink,
     ObjectSink,
     Sink,
+    TrackSink,
     VideoSink,
 )
 from kinefuse.runner.stats import RunStats
@@ -58,6 +59,7 @@ class Outputs:
     quality: int | None = None
     masks: str | None = None
     objects: str | None = None
+    tracks: str | None = None
     events: str | None = None
     clips: str | None = None
     serve: tuple[str, int] | None = None
@@ -67,7 +69,9 @@ class Outputs:
 
     @property
     def targets(self) -> list[str]:
-        return list(filter(None, (*self.output, self.masks, self.objects, self.events, self.clips)))
+        return list(
+            filter(None, (*self.output, self.masks, self.objects, self.tracks, self.events, self.clips))
+        )
 
     @property
     def watched(self) -> bool:
@@ -88,7 +92,7 @@ class Outputs:
 
     def check(self, *, live: bool) -> None:
         """A live run adds to its event log and its clips."""
-        records = filter(None, (self.masks, self.objects, self.events, self.clips))
+        records = filter(None, (self.masks, self.objects, self.tracks, self.events, self.clips))
         if url := next(filter(scheme_of, records), None):
             raise UsageError(
                 f"{public_name(url)}: only video can be published; give the other outputs a path"
@@ -121,6 +125,7 @@ class Outputs:
         openers: list[tuple[str | None, Callable[[str], Sink]]] = [
             (self.masks, label_video if self._masks_as_video() else MaskSink),
             (self.objects, ObjectSink),
+            (self.tracks, TrackSink),
             (self.events, partial(EventSink, append=bool(log))),
             (self.clips, partial(ClipSink, info=info, replaceable=replaceable)),
         ]
@@ -135,7 +140,7 @@ class Outputs:
 
     def _files(self) -> list[str]:
         masks = self.masks if self._masks_as_video() else None
-        return list(filter(None, (*self.output, masks, self.objects, self.events)))
+        return list(filter(None, (*self.output, masks, self.objects, self.tracks, self.events)))
 
     def _event_log(self) -> str | None:
         with writing_to(self.events or ""):

@@ -39,7 +39,7 @@ def learnt(
     take_in(model, frame, np.ones_like(share), share)
     recent = blended(model.recent, frame.coarse[0], min(haste * fading(elapsed, RECENT), 1.0))
     activity = blended(model.activity, found.departure, new_share(clock, MEMORY))
-    return Model(model.luma, model.red, model.blue, variance, age, recent, activity, found.rest)
+    return Model(model.luma, model.red, model.blue, variance, age, recent, activity, found.rest, model.habit)
 
 
 @formula

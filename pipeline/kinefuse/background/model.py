@@ -27,12 +27,13 @@ class Model(NamedTuple):
     recent: Field  # the luma's mean over the last moment, movers and all
     activity: Field  # the mean departure from that, over some seconds
     rest: Field  # seconds since it last changed
+    habit: Field  # the part of the last minute in which it was changing
 
     @classmethod
     def of(cls, frame: WorkingFrame) -> Self:
-        variance, activity, rest = np.zeros((3, *frame.soft.shape), np.float32)
+        variance, activity, rest, habit = np.zeros((4, *frame.soft.shape), np.float32)
         luma, red, blue = (plane.copy() for plane in frame.coarse)
-        return cls(frame.luma.copy(), red, blue, variance, np.ones_like(luma), luma, activity, rest)
+        return cls(frame.luma.copy(), red, blue, variance, np.ones_like(luma), luma, activity, rest, habit)
 
 
 def moved(model: Model, motion: Array) -> Model:

@@ -15,8 +15,8 @@ GHOSTLY = -0.35  # the mean `edge_ratio` along its outline
 @kernel
 def at_rest(
     labels: Labels, rest: Field, edge_ratio: Field, change: Field, noise: float, hold: float
-) -> Array:
-    """For each label, whether no part of it has moved for `hold` seconds, or it is a ghost.
+) -> tuple[Array, Array]:
+    """For each label, whether no part of it has moved for `hold` seconds, and whether it looks like a ghost.
 
     A ghost is the place that a mover has left. It does not change, and its outline is an edge of the model
     and not of the frame (Connell et al., "Detection and Tracking in the IBM PeopleVision System", 2004).
@@ -37,10 +37,8 @@ def at_rest(
             if min(upright, labels[y, max(x - 1, 0)], labels[y, min(x + 1, width - 1)]) == 0:
                 outline[label] += 1
                 ratios[label] += edge_ratio[y >> 1, x >> 1]
-    resting = np.zeros(256, np.uint8)
-    for label in range(1, 256):
-        is_ghost = (unchanged[label] > UNCHANGED_PART * area[label]) & (
-            ratios[label] < GHOSTLY * outline[label]
-        )
-        resting[label] = (area[label] > 0) & ((held[label] <= STIRRING_PART * area[label]) | is_ghost)
-    return resting
+    rested, ghostly = np.zeros(256, np.bool_), np.zeros(256, np.bool_)
+    for n in range(1, 256):
+        rested[n] = (area[n] > 0) & (held[n] <= STIRRING_PART * area[n])
+        ghostly[n] = (unchanged[n] > UNCHANGED_PART * area[n]) & (ratios[n] < GHOSTLY * outline[n])
+    return rested, ghostly

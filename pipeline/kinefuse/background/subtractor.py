@@ -14,12 +14,20 @@ from kinefuse.running import Clock
 from kinefuse.spatial.working import WorkingFrame
 
 LEAST_SHIFT = 0.1  # fine pixels; resampling blurs the picture, so less is left to add up
+GHOST_AFTER = 0.25  # seconds; someone who sways also stands still for a moment
+HABIT_MEMORY = 60.0  # seconds
 MOST_HASTE = 4  # times as fast as usual that the picture is forgotten, while the camera moves
 
 
 class BackgroundSubtractor:
     def __init__(self, frame: WorkingFrame) -> None:
-        self._model = Model.of(frame)
+        self._model, self._watched, self._last_step = Model.of(frame), 0.0, 0.0
+        self._ghostly_for = np.zeros(256)  # seconds, by label
+
+    @property
+    def stirring(self) -> tuple[Field, Field]:
+        """For each coarse pixel, the seconds since it last changed, and the part of the time that it does."""
+        return self._model.rest, self._model.habit
 
     def compare(self, frame: WorkingFrame, pair: FramePair) -> Comparison:
         motion, gain, self._shift = register(
@@ -27,6 +35,11 @@ class BackgroundSubtractor:
         )
         if self._shift > LEAST_SHIFT:
             self._model = moved(self._model, motion)
+        # A frame late, so that a mover's first frame does not count as the scene's habit.
+        self._watched = min(self._watched + self._last_step, max(HABIT_MEMORY, self._last_step))
+        stirs, share = (self._model.rest == 0).view(np.uint8), self._last_step / (self._watched or 1)
+        cv2.accumulateWeighted(stirs, self._model.habit, share)
+        self._last_step = pair.clock.elapsed
         self._comparison = compared(self._model, gain, frame, pair.scene, pair.clock.elapsed)
         return self._comparison
 
@@ -38,7 +51,11 @@ class BackgroundSubtractor:
     def absorb(self, pair: FramePair, labels: Labels, hold: float) -> Labels | None:
         """Make scene of the objects that are at rest. Returns their coarse pixels, if there are any."""
         found = self._comparison
-        resting = at_rest(labels, found.rest, found.edge_ratio, pair.camera_error, pair.noise, float(hold))
+        rested, ghostly = at_rest(
+            labels, found.rest, found.edge_ratio, pair.camera_error, pair.noise, float(hold)
+        )
+        self._ghostly_for = ghostly * (self._ghostly_for + pair.clock.elapsed)
+        resting = (rested | (self._ghostly_for > GHOST_AFTER)).view(np.uint8)
         if not resting.any():
             return None
         place: Labels = cv2.dilate(cv2.LUT(labels, resting), np.ones((6, 6), np.uint8))[1::2, 1::2] > 0

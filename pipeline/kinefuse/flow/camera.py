@@ -14,6 +14,7 @@ SLOW_PAN = 0.3  # coarse pixels a frame, below which a move can pass for none
 LEAST_FLOW_NOISE = 0.01  # coarse pixels
 PHOTOMETRIC_NOISE = 2.0  # grey levels
 STILL_PREFERRED = 1.1  # any move fits a little better than none, as interpolation smooths the noise
+LEAST_CHANGED = 0.08  # of the picture; with less, it is a mover before a plain wall and not the camera
 
 
 @helper
@@ -112,7 +113,9 @@ def fit_camera(
     best = np.zeros((2, TERMS))
     least = photometric_cost(observed, sampled(before), scene) / STILL_PREFERRED
     snapped = _stacked(u, v, moved)
-    for proposal in range(3):
+    for proposal in range(
+        3 * (mean(_has_changed(observed, sampled(before), scene)) > LEAST_CHANGED * mean(scene))
+    ):
         motion = last.copy() if proposal == 0 else np.zeros((2, TERMS))
         if proposal == 1:
             motion[0, 0], motion[1, 0] = quantile(snapped[0], 0.5), quantile(snapped[1], 0.5)
@@ -149,6 +152,11 @@ def photometric_cost(observed: Field, expected: Field, weights: Field) -> float:
 @formula
 def _cauchy(observed: float, expected: float, weight: float) -> float:
     return weight * log(1 + ((observed - expected) / PHOTOMETRIC_NOISE) ** 2)
+
+
+@formula
+def _has_changed(observed: float, expected: float, weight: float) -> float:
+    return weight if abs(observed - expected) > PHOTOMETRIC_NOISE else 0
 
 
 @inlined

@@ -48,13 +48,14 @@ class AutoMethod:
         self._small_allowed = None if allowed is None else working_picture(allowed)[..., 0] >> 7
         self._previous: WorkingFrame | None = None
         self._changes = ChangeDetector()
+        self.downscaled = 1  # by how much the frames have been already
         self.glitch = False  # whether the next frame is to be taken for the scene as it now looks
 
     def step(self, picture: Picture, elapsed: float, kept: Picture | None = None) -> Segmentation:
         """If the picture may be altered later, `kept` is filled with a copy, for the result to hold."""
         small, picture = working_picture(picture, kept), picture if kept is None else kept
+        self._factor, self._elapsed = downscale_factor(picture.shape), elapsed
         if self._previous is None:
-            self._least_area = least_area(downscale_factor(picture.shape))
             self._start_cold(small)
             return self._fused(picture, None)
         previous = self._previous
@@ -79,21 +80,27 @@ class AutoMethod:
     def _start_cold(self, small: Picture) -> None:
         frame = self._expose_afresh(small)
         self._matcher, self._field = PairMatcher(frame), MotionField(frame, self._likelihood)
-        self._colours, self._tracker = ColourClasses(), Tracker(self._ids, self._least_area)
+        self._colours, self._tracker = (
+            ColourClasses(),
+            Tracker(self._ids, least_area(self._factor * self.downscaled)),
+        )
         self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), (np.zeros_like(frame.soft),) * 2
 
     def _follow(self, small: Picture, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> None:
         movers, elapsed = self._field.update(frame, previous, pair), pair.clock.elapsed
         if self._small_allowed is not None:
             movers &= self._small_allowed
-        self._flow, features = pair.residual, Features(pair.residual, 2 / elapsed, frame.bins)
-        self._rough = self._tracker.update(movers, features, 2 * pair.camera, elapsed)
+        self._flow, stirring = pair.residual, self._field.background.stirring
+        features = Features(
+            frame.luma, frame.bins, self._field.odds, frame.coarse[1:], pair.residual, 2 / elapsed, *stirring
+        )
+        self._rough, self._seen = self._tracker.update(movers, features, 2 * pair.camera, elapsed)
         self._field.release(pair, self._rough, self._options.hold)
         if self._options.window != 1:
             self._colours.learn(small, movers, elapsed)
 
     def _fused(self, picture: Picture, change: Change | None) -> Segmentation:
-        factor, shape = downscale_factor(picture.shape), picture.shape[:2]
+        factor, shape = self._factor, picture.shape[:2]
         window = default_window(factor) if self._options.window == "auto" else self._options.window
         small, odds, table, flow = self._rough, self._field.odds, self._colours.table, self._flow
         labels = upsample(small, odds, factor, *shape)
@@ -104,16 +111,24 @@ class AutoMethod:
         def stages() -> Stages:
             return Stages(all_regions(picture, table), flow, upsample(small, odds, factor, *shape))
 
+        named = [track for track in self._tracker.tracks if track.id]
+        observations = [self._observation(track, change) for track in named if not track.lost_for]
         margin = 2 * factor + SWEEPS * (window // 2)
-        seen = [track for track in self._tracker.tracks if not track.lost_for]
-        observations = [_observation(track, factor, margin, still=bool(change)) for track in seen]
-        return Segmentation(labels, observations, change, stages)
+        return Segmentation(labels, observations, margin, {track.id for track in named}, change, stages)
 
-
-def _observation(track: Track, factor: int, margin: int, *, still: bool) -> Observation:
-    """In the frame's pixels. Fusion can move an outline by the `margin`."""
-    left, top, right, bottom = [int(edge) * factor for edge in track.seen_box]
-    bounds = max(left - margin, 0), max(top - margin, 0), right + margin, bottom + margin
-    moves = (track.velocity, (0, 0), (0, 0)) if still else (track.velocity, track.shift, track.flow)
-    velocity, shift, flow = [(x * factor, y * factor) for x, y in moves]
-    return Observation(track.id, track.label, bounds, velocity, shift, flow, factor * math.sqrt(track.area))
+    def _observation(self, track: Track, change: Change | None) -> Observation:
+        """In the frame's pixels."""
+        seen, row, factor, step = self._seen, track.label - 1, self._factor, 0 if change else self._elapsed
+        left, top, right, bottom = (factor * seen.boxes[row]).tolist()
+        (x, y), (u, v) = track.speedometer.velocity, seen.velocities[row].tolist()
+        return Observation(
+            id=track.id,
+            label=track.label,
+            box=(left, top, right, bottom),
+            girth=factor * math.sqrt(seen.areas[row]),
+            velocity=(factor * x, factor * y),
+            flow=(factor * u * step, factor * v * step),
+            sureness=float(seen.sureness[row]),
+            stirring=0 if change else float(seen.stirring[row]),
+            habit=float(track.habit),
+        )

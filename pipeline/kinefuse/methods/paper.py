@@ -58,7 +58,9 @@ class PaperMethod:
         if self._allowed is not None:
             labels &= self._allowed
         observations = self._observations(labels, elapsed)
-        return Segmentation(labels, observations, change, lambda: Stages(regions, flow, rough))
+        return Segmentation(
+            labels, observations, 0, set(self._ids.values()), change, lambda: Stages(regions, flow, rough)
+        )
 
     def _change(
         self, current: list[Field], previous: list[Field], flow: Field, elapsed: float
@@ -69,15 +71,16 @@ class PaperMethod:
 
     def _observations(self, labels: Labels, elapsed: float) -> list[Observation]:
         """Here an object is a motion class, for as long as it has pixels."""
-        height, width = labels.shape
         moving = range(1, self._options.classes)
         areas = {label: int(np.count_nonzero(labels == label)) for label in moving}
         self._ids = {label: self._ids.get(label) or next(self._next_ids) for label in moving if areas[label]}
         observations = []
         for label, id_ in self._ids.items():
             u, v = self._motion.velocities[label].tolist()
-            velocity, girth = (u / elapsed, v / elapsed), math.sqrt(areas[label])
+            x, y, width, height = cv2.boundingRect((labels == label).view(np.uint8))
+            box, velocity = (x, y, x + width, y + height), (u / elapsed, v / elapsed)
+            # It has no model of the scene, so only travel speaks for an object.
             observations.append(
-                Observation(id_, label, (0, 0, width, height), velocity, (u, v), (u, v), girth)
+                Observation(id_, label, box, math.sqrt(areas[label]), velocity, (u, v), 1, 0, 1)
             )
         return observations

@@ -21,7 +21,7 @@ BETA = 0.15  # log-odds for each neighbour that agrees
 
 class MotionField:
     def __init__(self, first: WorkingFrame, likelihood: Likelihood) -> None:
-        self._likelihood, self._background = likelihood, BackgroundSubtractor(first)
+        self._likelihood, self.background = likelihood, BackgroundSubtractor(first)
         self._history = History.blank(first.soft.shape)
         self._tensor = np.zeros(
             (1, CHANNELS, *(-(-side // STRIDE) * STRIDE for side in first.soft.shape)), np.float32
@@ -32,23 +32,23 @@ class MotionField:
 
     def update(self, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> Labels:
         """1 where something moves, on the fine grid."""
-        comparison = self._background.compare(frame, pair)
+        comparison = self.background.compare(frame, pair)
         self._history = advanced(self._history, pair)
         measure(frame, previous.luma, pair, comparison, self._history, self._tensor[0])
         self._released = (self._released - pair.clock.elapsed).clip(0) * (
             pair.camera_error < CHANGED * pair.noise
         )
         movers, cover, self.odds, self.belief = decided(self._likelihood(self._tensor)[0], self._released)
-        self._background.learn(frame, cover, pair.clock)
+        self.background.learn(frame, cover, pair.clock)
         return movers
 
     def release(self, pair: FramePair, labels: Labels, hold: float) -> None:
         """From the next frame on, ghosts and objects that have rested for `hold` seconds are scene."""
-        if (place := self._background.absorb(pair, labels, hold)) is not None:
+        if (place := self.background.absorb(pair, labels, hold)) is not None:
             self._released[place] = FORGETTING
 
     def relight(self, frame: WorkingFrame) -> None:
-        self._background.relight(frame, self.belief)
+        self.background.relight(frame, self.belief)
 
 
 @kernel

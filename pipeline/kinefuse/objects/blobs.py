@@ -11,6 +11,7 @@ from kinefuse.kernels.compiled import f32, i32, inlined, kernel
 from kinefuse.spatial.working import BINS
 
 MOST_BLOBS = 254  # the labels that there are
+CERTAIN = 4.0  # log-odds
 
 
 class Blobs(NamedTuple):
@@ -18,17 +19,26 @@ class Blobs(NamedTuple):
 
     areas: Array
     boxes: Array  # left, top, right, bottom; the far edges exclusive
+    centroids: Array
     velocities: Array  # the mean flow, in fine pixels a second
     spreads: Array  # the flow's standard deviation about that
     colours: Array  # histograms, each summing to 1
+    sureness: Array  # the mean log-odds, as a part of CERTAIN
+    stirring: Array  # the part of its pixels that are changing
+    habits: Array  # the part of the time that the scene there has been
 
 
 class Features(NamedTuple):
-    """What tells one mover's pixels from another's."""
+    """What is known of each pixel, on the fine grid or the coarse one."""
 
-    flow: tuple[Field, Field]  # against the scene, on the coarse grid
+    luma: Field  # fine
+    bins: Array  # fine: its colour's cell in a histogram
+    odds: Field  # fine
+    chroma: tuple[Field, Field]
+    flow: tuple[Field, Field]  # against the scene
     to_velocity: float  # times the flow, for fine pixels a second
-    bins: Array  # each fine pixel's colour
+    rest: Field  # seconds since it last changed
+    habit: Field
 
 
 def find_blobs(movers: Labels, least_area: int) -> tuple[Labels, Array, int]:
@@ -48,8 +58,7 @@ def find_blobs(movers: Labels, least_area: int) -> tuple[Labels, Array, int]:
 @kernel
 def measure(numbered: Labels, places: Array, count: int, features: Features) -> Blobs:
     """The blobs lie within `places`, which are flat indices in rising order."""
-    areas, spreads = np.zeros(count), np.zeros(count)
-    boxes, velocities = np.zeros((count, 4)), np.zeros((count, 2))
+    areas, boxes, sums = np.zeros(count), np.zeros((count, 4)), np.zeros((count, 8))
     colours, width, y = np.zeros((count, BINS), np.float32), numbered.shape[1], 0
     for place in places:
         while place >= (y + 1) * width:
@@ -61,18 +70,23 @@ def measure(numbered: Labels, places: Array, count: int, features: Features) -> 
             boxes[n, 0], boxes[n, 1] = x, y
         boxes[n, 0], boxes[n, 2], boxes[n, 3] = min(boxes[n, 0], x), max(boxes[n, 2], x + 1), y + 1
         u, v = velocity_at(features, y, x)
+        sure, stirs = min(features.odds[y, x] / CERTAIN, 1.0), features.rest[y >> 1, x >> 1] == 0
+        values = f32(x), f32(y), f32(u), f32(v), f32(u * u + v * v), f32(sure), f32(stirs)
+        for k in range(7):
+            sums[n, k] += values[k]
+        sums[n, 7] += features.habit[y >> 1, x >> 1]
         areas[n] += 1
-        velocities[n, 0] += u
-        velocities[n, 1] += v
-        spreads[n] += u * u + v * v
         colours[n, features.bins.flat[place]] += 1
     for n in range(count):
         share = 1 / max(areas[n], 1)
-        velocities[n, 0], velocities[n, 1] = u, v = velocities[n, 0] * share, velocities[n, 1] * share
-        spreads[n] = math.sqrt(max(spreads[n] * share - u * u - v * v, 0))
+        for k in range(8):
+            sums[n, k] *= share
+        sums[n, 4] = math.sqrt(max(sums[n, 4] - sums[n, 2] ** 2 - sums[n, 3] ** 2, 0))
         for colour in range(BINS):
             colours[n, colour] *= f32(share)
-    return Blobs(areas, boxes, velocities, spreads, colours)
+    return Blobs(
+        areas, boxes, sums[:, :2], sums[:, 2:4], sums[:, 4], colours, sums[:, 5], sums[:, 6], sums[:, 7]
+    )
 
 
 @inlined

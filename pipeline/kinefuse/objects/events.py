@@ -1,22 +1,15 @@
-"""Motion events, from objects that persist and travel."""
+"""Events, and the joining of objects' movements into one for the whole scene."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-from kinefuse.objects.observation import Observation
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, replace
+from typing import Self
 
 PAUSE = 2.0  # seconds without movement that end an event
-# At the default sensitivity. Lengths are parts of the frame's size, the square root of its area.
-PERSISTENCE = 0.5  # seconds; longer than an insect or a raindrop is in view
-LEAST_TRAVEL, MOST_TRAVEL = 0.025, 0.06  # what an object must cover; between these, a third of its girth
-STRIDE = 0.008  # the least move that counts as one; slower than one per PAUSE is standing still
-HEADING_MEMORY = 0.5  # seconds
-STEADY = 0.6  # the part of the flow within that which must go one way
-BORNE_OUT = 0.3  # the part of an outline's travel that the flow must show too
-CREEP = 0.001  # and the least that it must add up to
-LEAST_OBSERVATIONS = 3
 _UNDECIDED_FOR = 3.0  # seconds past the pause that an event waits for a slow starter to prove itself
+_BACKDATED = 5.0  # seconds, at most, by which an event starts before it is confirmed
+
+UnitBox = tuple[float, float, float, float]  # x, y, width and height, in parts of the frame
 
 
 @dataclass(frozen=True)
@@ -27,106 +20,85 @@ class Event:
     start: float
     end: float
     reason: str | None = None
+    zones: tuple[str, ...] = ()  # the named ones that motion touched
+    box: UnitBox | None = None  # round all that moved
+    confidence: float | None = None
+    line: str | None = None  # these three are a crossing's
+    id: int | None = None
+    direction: str | None = None
+
+    def joined(self, other: Self) -> Self:
+        """One event that covers both."""
+        return replace(
+            self,
+            start=min(self.start, other.start),
+            end=max(self.end, other.end),
+            zones=tuple(sorted({*self.zones, *other.zones})),
+            box=_union(self.box, other.box) if self.box and other.box else self.box or other.box,
+            confidence=max(self.confidence or 0, other.confidence or 0) or None,
+        )
 
 
-@dataclass
-class _Journey:
-    """An object's movement since it last stood still. Points in the plane are complex numbers."""
+def _union(a: UnitBox, b: UnitBox) -> UnitBox:
+    left, top = min(a[0], b[0]), min(a[1], b[1])
+    return left, top, max(a[0] + a[2], b[0] + b[2]) - left, max(a[1] + a[3], b[1] + b[3]) - top
 
-    began: float
-    last_stride: float
-    last_seen: float
-    observations: int = 0
-    outline: complex = 0
-    flow: complex = 0
-    at_last_stride: complex = 0
-    heading: complex = 0  # the recent flow, summed
-    effort: float = 0  # and its lengths, summed
-    travelled: bool = False
-    counts: bool = False
+
+def enough_evidence(sensitivity: float) -> float:
+    return math.pow(8, 1 - 2 * sensitivity)
 
 
 class MotionEvents:
-    def __init__(self, sensitivity: float) -> None:
-        self._strictness = 4 ** (1 - 2 * sensitivity)
-        self._journeys: dict[int, _Journey] = {}
-        self._open: Event | None = None
+    def __init__(self) -> None:
+        self._undecided: dict[int, Event] = {}  # each object's movement since it last paused, until it counts
         self._quiet_since = -math.inf
+        self._zone_times: dict[str, float] = {}
+        self.open: Event | None = None
 
     @property
-    def busy(self) -> bool:
-        """Whether an event is open."""
-        return self._open is not None
+    def undecided(self) -> bool:
+        return bool(self._undecided)
+
+    def zones_in_motion(self, time: float) -> list[str]:
+        return sorted(name for name, last in self._zone_times.items() if time - last < PAUSE)
 
     def update(
-        self, observations: Sequence[Observation], time: float, elapsed: float, frame_size: float
+        self, moves: Mapping[int, Event], credible: Set[int], time: float, elapsed: float
     ) -> list[Event]:
-        """The events that begin or end on this frame."""
-        moving = list(
-            filter(None, (self._advanced(seen, time, elapsed, frame_size) for seen in observations))
+        """The events that begin or end on this frame, given what each moving object did in it."""
+        waiting = self._undecided = {
+            id_: move for id_, move in self._undecided.items() if time - move.end <= PAUSE + elapsed
+        }
+        counted = []
+        for id_, move in moves.items():
+            waiting[id_] = waiting[id_].joined(move) if id_ in waiting else move
+            if id_ in credible:
+                counted.append(waiting.pop(id_))
+        began = max(min((move.start for move in counted), default=time), time - _BACKDATED)
+        events = (
+            self.finish()
+            if self.open and self._is_over(self.open, began if counted else None, time, elapsed)
+            else []
         )
-        self._journeys = {id_: j for id_, j in self._journeys.items() if time - j.last_seen <= PAUSE}
-        began = min((journey.began for journey in moving), default=time)
-        events = []
-        if self._open and self._is_over(self._open, began if moving else None, time):
-            events += self.finish()
-        if moving and not self._open:
-            start = max(began, self._quiet_since)
-            events.append(Event("motion-start", start, start))
-            self._open = Event("motion", start, time)
-        elif moving and self._open:
-            self._open = Event("motion", self._open.start, time)
+        starts = bool(counted) and not self.open
+        for move in counted:
+            move = replace(move, start=max(began, self._quiet_since))
+            self.open = self.open.joined(move) if self.open else move
+            self._zone_times |= dict.fromkeys(move.zones, time)
+        if starts and self.open:
+            events.append(replace(self.open, type="motion-start", end=self.open.start))
         return events
 
     def finish(self) -> list[Event]:
         """Close the open event, as at the end of the video or of the signal."""
-        event, self._open = self._open, None
+        event, self.open, self._zone_times = self.open, None, {}
         if event:
             self._quiet_since = event.end
         return [event] if event else []
 
-    def _is_over(self, event: Event, resumed: float | None, time: float) -> bool:
-        deadline = event.end + PAUSE
+    def _is_over(self, event: Event, resumed: float | None, time: float, elapsed: float) -> bool:
+        deadline = event.end + max(PAUSE, 1.5 * elapsed)
         if resumed is not None:
             return resumed >= deadline
-        undecided = any(
-            j.at_last_stride and not j.counts and j.began < deadline and j.last_seen == time
-            for j in self._journeys.values()
-        )
-        return time >= deadline + (_UNDECIDED_FOR if undecided else 0)
-
-    def _advanced(self, seen: Observation, time: float, elapsed: float, frame_size: float) -> _Journey | None:
-        """The object's journey, if it has just made a stride that counts."""
-        journey = self._journeys.get(seen.id)
-        if journey is None or time - journey.last_stride > PAUSE + elapsed:
-            journey = self._journeys[seen.id] = _Journey(time, time, time)
-        journey.last_seen, journey.observations = time, journey.observations + 1
-        journey.outline += complex(*seen.shift) / frame_size
-        journey.flow += complex(*seen.flow) / frame_size
-        fading = math.exp(-elapsed / HEADING_MEMORY)
-        journey.heading = fading * journey.heading + complex(*seen.flow) / frame_size
-        journey.effort = fading * journey.effort + math.hypot(*seen.flow) / frame_size
-        strode = self._is_stride(journey)
-        if strode:
-            if not journey.at_last_stride:  # it may have stood for most of the wait
-                journey.began = max(journey.began, time - PAUSE / 4)
-            journey.at_last_stride, journey.last_stride = journey.outline, time
-            travel = abs(journey.outline)
-            needed = self._strictness * min(max(seen.girth / frame_size / 3, LEAST_TRAVEL), MOST_TRAVEL)
-            borne_out = _along(journey.flow, journey.outline) > BORNE_OUT * travel
-            journey.travelled |= travel >= needed and borne_out
-        duration = time - journey.began + elapsed + 1e-6
-        lasted = duration >= self._strictness * PERSISTENCE and journey.observations >= LEAST_OBSERVATIONS
-        just_moved = time - journey.last_stride < HEADING_MEMORY and not journey.counts
-        journey.counts |= journey.travelled and lasted and just_moved
-        return journey if journey.counts and (strode or just_moved) else None
-
-    def _is_stride(self, journey: _Journey) -> bool:
-        """Outlines also flicker, with digits, glints and rain. Then no texture goes steadily their way."""
-        stride = journey.outline - journey.at_last_stride
-        long_enough = abs(stride) >= STRIDE * min(self._strictness, 1)
-        return long_enough and _along(journey.heading, stride) >= max(STEADY * journey.effort, CREEP)
-
-
-def _along(vector: complex, direction: complex) -> float:
-    return (vector * direction.conjugate()).real / abs(direction)
+        undecided = any(move.start < deadline and time - move.end < 0.5 for move in self._undecided.values())
+        return time >= deadline + _UNDECIDED_FOR * undecided

@@ -2,20 +2,29 @@
 
 import math
 
+import lap
 import numpy as np
 
 from kinefuse.arrays import Array
 from kinefuse.kernels.compiled import helper, kernel
 from kinefuse.objects.blobs import Blobs
-from kinefuse.objects.track import Track
+from kinefuse.objects.track import ESTABLISHED_AFTER, Track
 
 SAME_LOOKS = 0.55  # the Bhattacharyya coefficient of colours from which a lost object is recognised
 
 
 def affinities(tracks: list[Track], blobs: Blobs, elapsed: float) -> tuple[Array, Array]:
     """For each track and blob: how well they match, and how much of the track's box the blob's covers."""
-    states = np.array([(*t.box, t.lost_for, math.hypot(*t.velocity), t.established) for t in tracks])
+    states = np.array(
+        [(*t.box, t.lost_for, t.unsure_for, math.hypot(*t.velocity), t.seen_for) for t in tracks]
+    )
     return _affinities(states, np.array([track.colours for track in tracks]), blobs, elapsed)
+
+
+def assignment(affinity: Array) -> list[int]:
+    """Each row's column, or -1, for the greatest total (Jonker and Volgenant, 1987)."""
+    columns: list[int] = lap.lapjv(-affinity, extend_cost=True, return_cost=False)[0].tolist()
+    return [column if column >= 0 and affinity[row, column] else -1 for row, column in enumerate(columns)]
 
 
 def neighbours(blobs: Blobs, blob: int) -> list[int]:
@@ -31,20 +40,25 @@ def _affinities(states: Array, colours: Array, blobs: Blobs, elapsed: float) -> 
     shape = len(states), len(blobs.boxes)
     affinity, covered = np.zeros(shape), np.zeros(shape)
     for track in range(len(states)):
-        left, top, right, bottom, lost, speed, established = states[track]
+        left, top, right, bottom, lost, unsure, speed, seen_for = states[track]
         box = left, top, right, bottom
-        slack = 2 + speed * (0.3 * lost + elapsed) + 0.1 * math.sqrt(_area(box))
+        slack = 2 + speed * elapsed + 0.1 * math.sqrt(_area(box))
+        slack += 0.3 * min(unsure, 2) * (speed + math.sqrt(_area(box)))
+        if not seen_for:  # its speed is a guess, and at one frame a second the flow has lost it
+            slack += 3 * math.sqrt(_area(box) * elapsed)
         widened = left - slack, top - slack, right + slack, bottom + slack
         for blob in range(len(blobs.boxes)):
             other = blobs.boxes[blob, 0], blobs.boxes[blob, 1], blobs.boxes[blob, 2], blobs.boxes[blob, 3]
             covered[track, blob], shared = _shared(box, other) / _area(box), _shared(widened, other)
             overlap = shared / (_area(widened) + _area(other) - shared)
-            if overlap > 0.01:
+            if overlap > 0.003:
                 looks = 0.0
                 for colour in range(colours.shape[1]):
                     looks += math.sqrt(colours[track, colour] * blobs.colours[blob, colour])
-                if lost < elapsed + 0.1 or looks > SAME_LOOKS:
-                    affinity[track, blob] = math.sqrt(overlap) * looks**2 * (1 + established)
+                if (lost < elapsed + 0.1 and (seen_for or covered[track, blob])) or looks > SAME_LOOKS:
+                    affinity[track, blob] = (
+                        math.sqrt(overlap) * looks**4 * (1 + (seen_for >= ESTABLISHED_AFTER))
+                    )
     return affinity, covered
 
 

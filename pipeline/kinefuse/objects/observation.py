@@ -1,6 +1,6 @@
 """What a method reports of one frame, and the objects that callers get from it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -14,11 +14,18 @@ class Observation(NamedTuple):
 
     id: int
     label: int
-    bounds: tuple[int, int, int, int]  # left, top, right and bottom of a box that holds all of it
-    velocity: tuple[float, float]  # a second
-    shift: tuple[float, float]  # of its outline, since the last frame
-    flow: tuple[float, float]  # of its texture, since the last frame
+    box: tuple[float, float, float, float]  # left, top, right and bottom, before the fusion
     girth: float  # the square root of its area
+    velocity: tuple[float, float]  # a second
+    flow: tuple[float, float]  # how far its texture moved since the last frame
+    sureness: float = 1  # the rest are from 0 to 1
+    stirring: float = 1  # the part of its pixels that are changing
+    habit: float = 0  # the part of the time that the scene there did, before it came
+
+    @property
+    def centre(self) -> complex:
+        left, top, right, bottom = self.box
+        return complex(left + right, top + bottom) / 2
 
 
 @dataclass(frozen=True)
@@ -42,5 +49,7 @@ class Stages(NamedTuple):
 class Segmentation:
     labels: Labels
     observations: list[Observation]
+    margin: int  # pixels by which the fusion can have moved an outline
+    remembered: Set[int]  # the ids that may be seen again
     change: Change | None
     stages: Callable[[], Stages]

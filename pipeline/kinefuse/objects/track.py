@@ -1,35 +1,44 @@
 """What is remembered of one object. Lengths are in fine pixels, and velocities are relative to the scene."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
 
-from kinefuse.arrays import Array
+import numpy as np
+
 from kinefuse.kernels.maths import TINY
+from kinefuse.objects.appearance import blank_template
 from kinefuse.objects.blobs import Blobs
+from kinefuse.objects.velocity import Speedometer
 from kinefuse.running import fading
 
 ESTABLISHED_AFTER = 0.3  # seconds in view
+PROBATION = 0.45  # seconds that a small or doubtful newcomer goes without an id, since most are flickers
+PLAIN_TO_SEE = 12.0  # the girth from which a sure one needs none
 VELOCITY_MEMORY = 0.3  # seconds over which the outline's displacement is averaged
 FLOW_MEMORY = 0.5  # and the flow, which reads low on small or plain objects
 GROWTH_MEMORY, SHRINK_MEMORY = 0.1, 0.5  # seconds; a box that shrinks is more likely hidden than smaller
-LOOKS_MEMORY = 1.0  # seconds, for area and colours
+LOOKS_MEMORY = 1.0  # seconds, for area, colours and the template
+HABIT_MEMORY = 120.0  # seconds; long, as it is meant to say what the place was like before the object came
 
 
-@dataclass(eq=False)
 class Track:
-    id: int
-    label: int
-    box: list[float]  # left, top, right, bottom, hidden parts included
-    velocity: list[float]
-    area: float
-    colours: Array
-    seen_box: Sequence[float] = ()  # around its pixels in the last frame
-    seen_for: float = 0  # seconds
-    alone_for: float = 0  # seconds seen apart from every other object
-    lost_for: float = 0
-    torn_for: float = 0  # seconds during which its parts have moved in different directions
-    shift: tuple[float, float] = (0, 0)  # how far its outline moved in the last frame
-    flow: tuple[float, float] = (0, 0)  # and how far the flow says that it did
+    def __init__(self, label: int, blobs: Blobs, row: int) -> None:
+        self.id, self.label = 0, label  # it has no id while on probation
+        self.seen_for = self.alone_for = self.lost_for = (
+            0.0  # seconds; alone is apart from every other object
+        )
+        self.unsure_for = 0.0  # seconds since most of it was in sight
+        self.in_step_for = 0.0  # seconds during which it has touched a senior object and moved as that does
+        self.torn_for = 0.0  # seconds during which it has looked like two
+        self.habit = float(blobs.habits[row])
+        self.restart(blobs, row)
+
+    def restart(self, blobs: Blobs, row: int) -> None:
+        """Be this blob, and forget any other shape."""
+        self.box: list[float] = blobs.boxes[row].tolist()  # left, top, right, bottom, hidden parts included
+        self.velocity: list[float] = blobs.velocities[row].tolist()  # a steady one, for prediction
+        self.area, self.colours, self.template = float(blobs.areas[row]), blobs.colours[row], blank_template()
+        self.speedometer = Speedometer(self.box, blobs.centroids[row].tolist(), self.velocity)
+        self.learning = 1.0  # the share of its looks that the last frame replaces
 
     @property
     def established(self) -> bool:
@@ -39,6 +48,10 @@ class Track:
     def centre(self) -> tuple[float, float]:
         return (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
 
+    def has_passed_probation(self, sureness: float, elapsed: float) -> bool:
+        plainness = min(math.sqrt(self.area) / PLAIN_TO_SEE, 1) * min(1.25 * sureness, 1)
+        return self.seen_for + elapsed >= PROBATION * (1 - plainness)
+
     def overlaps(self, width: int, height: int) -> bool:
         left, top, right, bottom = self.box
         return right > 0 and bottom > 0 and left < width and top < height
@@ -46,35 +59,52 @@ class Track:
     def predict(self, camera_shift: list[float], elapsed: float) -> None:
         x, y = (camera_shift[axis] + self.velocity[axis] * elapsed for axis in (0, 1))
         self.box = [self.box[0] + x, self.box[1] + y, self.box[2] + x, self.box[3] + y]
-        self.lost_for += elapsed
+        self.speedometer.carry(camera_shift)
+        self.lost_for, self.unsure_for = self.lost_for + elapsed, self.unsure_for + elapsed
 
-    def observe(
-        self, blobs: Blobs, row: int, frame_size: tuple[int, int], elapsed: float, *, alone: bool
-    ) -> None:
-        """Correct the prediction. In company, an object's size and looks are left as they were."""
-        seen, flow, area = self.seen_box, blobs.velocities[row].tolist(), float(blobs.areas[row])
-        visible, shift = min(area / self.area, 1), [0.0, 0.0]
+    def observe_alone(self, blobs: Blobs, row: int, frame_size: tuple[int, int], elapsed: float) -> None:
+        """Correct the prediction by the outline."""
+        seen, flow, area = blobs.boxes[row].tolist(), blobs.velocities[row].tolist(), float(blobs.areas[row])
         # A newcomer's velocity is a guess, so its first measurements count for more.
-        fresh, trust = elapsed / (self.seen_for + 2 * elapsed), 1 if alone else 0.5 * visible
+        visible, fresh = min(area / self.area, 1), elapsed / (self.seen_for + 2 * elapsed)
         gain, flow_gain = max(fading(elapsed, VELOCITY_MEMORY), fresh), visible * fading(elapsed, FLOW_MEMORY)
-        growing = fading(elapsed, GROWTH_MEMORY) * alone
-        shrinking = fading(elapsed, SHRINK_MEMORY) * alone if self.established else growing
+        growing = fading(elapsed, GROWTH_MEMORY)
+        shrinking = fading(elapsed, SHRINK_MEMORY) if self.established else growing
         for axis in (0, 1):
             near, far = seen[axis] - self.box[axis], seen[axis + 2] - self.box[axis + 2]
             error = _displacement(near, far, seen[axis] <= 0, seen[axis + 2] >= frame_size[axis])
-            shift[axis] = self.velocity[axis] * elapsed + error
-            self.velocity[axis] += trust * gain * error / self.lost_for
-            self.velocity[axis] += trust * flow_gain * (flow[axis] - self.velocity[axis])
-            self.box[axis] += trust * error + (near - error) * (growing if near < error else shrinking)
-            self.box[axis + 2] += trust * error + (far - error) * (growing if far > error else shrinking)
-        if alone:
-            share = max(fading(elapsed, LOOKS_MEMORY), fresh)
-            self.area += share * (area - self.area)
-            self.colours = self.colours + share * visible * (blobs.colours[row] - self.colours) + TINY
-            self.alone_for += elapsed
-        self.seen_for += elapsed
-        self.lost_for = 0
-        self.shift, self.flow = (shift[0], shift[1]), (flow[0] * elapsed, flow[1] * elapsed)
+            self.velocity[axis] += gain * error / self.lost_for
+            self.velocity[axis] += flow_gain * (flow[axis] - self.velocity[axis])
+            self.box[axis] += error + (near - error) * (growing if near < error else shrinking)
+            self.box[axis + 2] += error + (far - error) * (growing if far > error else shrinking)
+        share = max(fading(elapsed, LOOKS_MEMORY), fresh)
+        self.area += share * (area - self.area)
+        self.learning = share * visible
+        self.colours = self.colours + self.learning * (blobs.colours[row] - self.colours) + TINY
+        self.habit += fading(elapsed, HABIT_MEMORY) * (blobs.habits[row] - self.habit)
+        self.speedometer.update(seen, blobs.centroids[row].tolist(), flow, frame_size, self.lost_for)
+        self.alone_for, self.seen_for = self.alone_for + elapsed, self.seen_for + elapsed
+        self.lost_for = self.unsure_for = self.in_step_for = 0
+
+    def observe_in_company(self, blobs: Blobs, row: int, aligned: list[float], elapsed: float) -> None:
+        """Correct it by where its template was found, as far as the pixels that it won are its own."""
+        seen, area = blobs.boxes[row].tolist(), float(blobs.areas[row])
+        looks = float(np.sqrt(self.colours * blobs.colours[row]).sum())
+        trust = min(area / self.area, self.area / area) * looks**2
+        gain, resizing = (
+            trust**2 * fading(elapsed, 3 * VELOCITY_MEMORY),
+            trust**4 * fading(elapsed, LOOKS_MEMORY),
+        )
+        for axis in (0, 1):
+            self.velocity[axis] += gain * (aligned[axis] - self.box[axis]) / self.lost_for
+        self.box = [edge + resizing * (outline - edge) for edge, outline in zip(aligned, seen, strict=True)]
+        self.learning = 0.5 * resizing
+        self.speedometer.set(seen, blobs.centroids[row].tolist(), self.velocity)
+        self.seen_for, self.lost_for, self.unsure_for = (
+            self.seen_for + elapsed,
+            0,
+            self.unsure_for * (trust < 0.5),
+        )
 
 
 def _displacement(near: float, far: float, near_clipped: bool, far_clipped: bool) -> float:

@@ -1,4 +1,4 @@
-"""Where to look, and where not to."""
+"""Where to look, where not to, and the lines to count at."""
 
 import re
 from collections.abc import Sequence
@@ -9,18 +9,32 @@ import numpy as np
 from PIL import Image
 
 from kinefuse.arrays import Array, Labels
-from kinefuse.options import Zone, is_picture
+from kinefuse.options import Named, Options, Shape, is_picture, name_and_shape
+
+Line = tuple[tuple[float, float], tuple[float, float]]
 
 _FORM = "give three or more corners as 'x,y x,y x,y', each from 0 to 1, or the path of a mask picture"
 _PROBE = (512, 512)  # a size at which to check that something is left
+TOUCHING = 0.1  # of an object or of a zone, whichever is smaller; less may be only the outline's error
 
 
 class Zones:
-    def __init__(self, zones: Sequence[Zone], ignored: Sequence[Zone]) -> None:
-        self._zones, self._ignored = _parsed("zone", zones), _parsed("ignore", ignored)
+    def __init__(self, options: Options) -> None:
+        self._zones, self._ignored = _parsed("zone", options.zone), _parsed("ignore", options.ignore)
+        self.lines = {
+            name or str(n): _line(shape)
+            for n, (name, shape) in enumerate(map(name_and_shape, options.line), 1)
+        }
+        if len(self.lines) < len(options.line):
+            raise ValueError("two lines have one name; give each its own")
+        self._named: dict[tuple[int, ...], dict[str, tuple[Array, int]]] = {}
         allowed = self.mask(*_PROBE)
         if allowed is not None and not allowed.any():
             raise ValueError("the ignored areas cover everything that is watched; shrink them, or add a zone")
+
+    @property
+    def names(self) -> list[str]:
+        return sorted({name for name, _ in self._zones if name})
 
     def mask(self, height: int, width: int) -> Labels | None:
         """255 where movers are reported and 0 elsewhere, or None for everywhere."""
@@ -28,38 +42,85 @@ class Zones:
             return None
         allowed = np.full((height, width), 0 if self._zones else 255, np.uint8)
         for areas, value in ((self._zones, 255), (self._ignored, 0)):
-            for area in areas:
+            for _, area in areas:
                 allowed[_drawn(area, height, width)] = value
         return allowed
 
+    def outlines(self) -> list[tuple[str, str | None, Array]]:
+        """Whether each is a `zone` or to `ignore`, its name, and its corners; a picture can give several."""
+        return [
+            (kind, name, corners)
+            for kind, areas in (("zone", self._zones), ("ignore", self._ignored))
+            for name, area in areas
+            for corners in ([area] if area.dtype != bool else _traced(area))
+        ]
 
-def _parsed(option: str, zones: Sequence[Zone]) -> list[Array]:
-    """Each zone as (N, 2) float corners or as a boolean picture."""
-    areas = []
-    for zone in zones:
-        is_path = is_picture(zone)
-        area = _picture(option, Path(str(zone))) if is_path else _corners(option, zone)
-        if not _drawn(area, *_PROBE).any() or (not is_path and not cv2.contourArea(cv2.convexHull(area))):
-            raise ValueError(
-                f"{option} {str(zone)!r} is empty; {'paint it white on black' if is_path else _FORM}"
-            )
-        if not is_path and _crosses_itself(area):
-            raise ValueError(
-                f"{option} {str(zone)!r} crosses itself; give its corners in order round the edge"
-            )
-        areas.append(area)
-    return areas
+    def touched(self, labels: Labels, label: int, box: Sequence[float]) -> tuple[str, ...]:
+        """The names of the zones that an object is in."""
+        if not (named := self._named_masks(labels.shape)):
+            return ()
+        left, top, right, bottom = map(int, box)
+        own = labels[top:bottom, left:right] == label
+        return tuple(
+            name
+            for name, (mask, area) in named.items()
+            if np.count_nonzero(own & mask[top:bottom, left:right])
+            > TOUCHING * min(np.count_nonzero(own), area)
+        )
+
+    def _named_masks(self, shape: tuple[int, ...]) -> dict[str, tuple[Array, int]]:
+        if shape not in self._named:
+            masks = {
+                wanted: np.any([_drawn(area, *shape) for name, area in self._zones if name == wanted], axis=0)
+                for wanted in self.names
+            }
+            self._named = {shape: {name: (mask, int(np.count_nonzero(mask))) for name, mask in masks.items()}}
+        return self._named[shape]
 
 
-def _corners(option: str, zone: Zone) -> Array:
+def _parsed(option: str, zones: Sequence[Shape | Named]) -> list[tuple[str | None, Array]]:
+    return [(name, _area(option, shape)) for name, shape in map(name_and_shape, zones)]
+
+
+def _area(option: str, shape: Shape) -> Array:
+    """(N, 2) float corners, or a boolean picture."""
+    if isinstance(shape, np.ndarray) and shape.ndim == 2 and shape.shape[1] > 2:
+        if not shape.any():
+            raise ValueError(f"{option} is an empty mask; set the pixels that belong to it")
+        return np.asarray(shape > 0)
+    is_path, given = is_picture(shape), f"{option} {str(shape)!r}"
+    area = _picture(option, Path(str(shape))) if is_path else _points(shape)
+    if len(area) < 3 and not is_path:
+        raise ValueError(f"{given} is not a polygon; {_FORM}")
+    if not _drawn(area, *_PROBE).any() or (not is_path and not cv2.contourArea(cv2.convexHull(area))):
+        raise ValueError(f"{given} is empty; {'paint it white on black' if is_path else _FORM}")
+    if not is_path and _crosses_itself(area):
+        raise ValueError(f"{given} crosses itself; give its corners in order round the edge")
+    return area
+
+
+def _line(shape: Shape) -> Line:
+    points = [] if is_picture(shape) else _points(shape).tolist()
+    if len(points) != 2 or points[0] == points[1]:
+        raise ValueError(f"line {str(shape)!r} is not one; give two ends as 'x,y x,y', each from 0 to 1")
+    (x, y), (far_x, far_y) = points
+    return (x, y), (far_x, far_y)
+
+
+def _points(shape: Shape) -> Array:
+    """(N, 2), and none if anything is wrong with them."""
     try:
-        numbers = re.findall(r"[-+\d.]+", zone) if isinstance(zone, str) else zone
-        corners = np.array(numbers, np.float32).reshape(-1, 2)
+        points = np.array(
+            re.findall(r"[-+\d.]+", shape) if isinstance(shape, str) else shape, np.float32
+        ).reshape(-1, 2)
     except (TypeError, ValueError):
-        corners = np.empty((0, 2), np.float32)
-    if len(corners) < 3 or not ((corners >= 0) & (corners <= 1)).all():
-        raise ValueError(f"{option} {str(zone)!r} is not a polygon; {_FORM}")
-    return corners
+        return np.empty((0, 2), np.float32)
+    return points if ((points >= 0) & (points <= 1)).all() else points[:0]
+
+
+def _traced(mask: Array) -> list[Array]:
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return [(cv2.approxPolyDP(each, 1, True)[:, 0] + 0.5) / mask.shape[::-1] for each in contours]
 
 
 def _crosses_itself(corners: Array) -> bool:

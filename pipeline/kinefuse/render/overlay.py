@@ -11,6 +11,7 @@ from kinefuse.arrays import Array, Box, Labels, Picture, as_bgr
 from kinefuse.kernels.compiled import f32, i32, kernel
 from kinefuse.objects.observation import Object
 from kinefuse.objects.trails import Trail
+from kinefuse.render.places import COLOUR, Stroke, draw_stroke
 
 TINT = 0.4
 _GOLDEN = 0.618034  # steps round the colour wheel that keep neighbours in the sequence apart
@@ -25,19 +26,26 @@ def colour_of(number: int) -> tuple[int, ...]:
 
 
 def patches(
-    frame: Picture, labels: Labels, objects: Sequence[Object], trails: Mapping[int, Trail]
+    frame: Picture,
+    labels: Labels,
+    objects: Sequence[Object],
+    trails: Mapping[int, Trail],
+    strokes: Sequence[Stroke],
 ) -> list[Patch]:
     """The parts of the overlay that differ from the frame. The rest is never touched."""
     canvas, line = np.empty((*labels.shape, 3), np.uint8), max(round(min(labels.shape) / 450), 1)
     tags = [tag(str(found.id), *_summit(labels, found), 0.15 + 0.2 * line) for found in objects]
     paths = [_path(found, trails[found.id]) for found in objects]
+    captions = [_caption(stroke, labels.shape[1], 0.3 + 0.2 * line) for stroke in strokes]
+    outlines = [
+        [*path, found.box[:2], np.add(found.box[:2], found.box[2:]).tolist()]
+        for found, path in zip(objects, paths, strict=True)
+    ]
     drawn = []
-    for found, (_, (tag_left, tag_top, tag_right, tag_bottom)), path in zip(
-        objects, tags, paths, strict=True
+    for points, (_, box) in zip(
+        outlines + [stroke.points for stroke in strokes], tags + captions, strict=True
     ):
-        x, y, width, height = found.box
-        corners = [*path, (tag_left, tag_top), (tag_right, tag_bottom), (x, y), (x + width, y + height)]
-        left, top, right, bottom = _even_box(corners, line + 1)
+        left, top, right, bottom = _even_box([*points, box[:2], box[2:]], line + 2)
         canvas[top:bottom, left:right] = as_bgr(frame[top:bottom, left:right])
         drawn.append((left, top, canvas[top:bottom, left:right]))
     for found in objects:
@@ -45,7 +53,15 @@ def patches(
     for found, label, path in zip(objects, tags, paths, strict=True):
         cv2.polylines(canvas, [np.array(path, np.int32)], False, colour_of(found.id), line, cv2.LINE_AA)
         draw_tag(canvas, label, colour_of(found.id))
+    for stroke, caption in zip(strokes, captions, strict=True):
+        draw_stroke(canvas, stroke, line)
+        draw_tag(canvas, caption, COLOUR)
     return drawn
+
+
+def _caption(stroke: Stroke, width: int, scale: float) -> tuple[Array, Box]:
+    x, y = stroke.points[0]
+    return tag(stroke.caption, max(min(x, width - _ink(stroke.caption, scale).shape[1]), 0), y, scale)
 
 
 def tag(text: str, x: int, y: int, scale: float) -> tuple[Array, Box]:
@@ -83,7 +99,7 @@ def _path(found: Object, trail: Trail) -> list[tuple[int, int]]:
     return [(int(x + width / 2 + u - last_x), int(y + height / 2 + v - last_y)) for _, u, v in trail[::-3]]
 
 
-def _even_box(points: list[tuple[int, int]], margin: int) -> Box:
+def _even_box(points: Sequence[Sequence[int]], margin: int) -> Box:
     """Chroma is stored for blocks of 2x2."""
     xs, ys = zip(*points, strict=True)
     left, top = max(min(xs) - margin, 0), max(min(ys) - margin, 0)

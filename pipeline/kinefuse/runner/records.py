@@ -21,8 +21,17 @@ def event_record(event: Event, source: str, clock: datetime | None = None) -> Re
         "start": round(event.start, 3),
         "end": round(event.end, 3),
     }
-    optional = {"clock": clock and clock.isoformat(timespec="milliseconds"), "reason": event.reason}
-    return record | {key: value for key, value in optional.items() if value}
+    optional = {
+        "clock": clock and clock.isoformat(timespec="milliseconds"),
+        "reason": event.reason,
+        "zones": list(event.zones) if event.box else None,
+        "box": event.box and [round(part, 3) for part in event.box],
+        "confidence": event.confidence and round(event.confidence, 2),
+        "line": event.line,
+        "id": event.id,
+        "direction": event.direction,
+    }
+    return record | {key: value for key, value in optional.items() if value is not None}
 
 
 def objects_record(result: Result) -> Record:

@@ -1,10 +1,12 @@
 """What each kind of output takes from a run."""
 
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from kinefuse.result import Result
 from kinefuse.runner.bounded_queue import Kind
+from kinefuse.runner.paths import Paths
 from kinefuse.runner.records import objects_record
 from kinefuse_stream.address import portable, scheme_of, stem_of
 from kinefuse_stream.reading.frames import AudioPacket, Frame, StreamInfo
@@ -13,7 +15,7 @@ from kinefuse_stream.writing.drawing import Drawing
 from kinefuse_stream.writing.formats import Format
 from kinefuse_stream.writing.masks import MaskFolder
 from kinefuse_stream.writing.publisher import Publisher
-from kinefuse_stream.writing.records import Record, open_events, open_objects
+from kinefuse_stream.writing.records import Record, open_events, open_objects, open_tracks
 from kinefuse_stream.writing.targets import create_new
 from kinefuse_stream.writing.video import VideoWriter
 
@@ -77,6 +79,20 @@ class ObjectSink(Sink):
 
     def close(self) -> None:
         self._file.close()
+
+
+class TrackSink(Sink):
+    def __init__(self, target: str) -> None:
+        self.target, self._file, self._paths = target, open_tracks(target), Paths()
+
+    def frame(self, frame: Frame, result: Result) -> None:
+        for record in self._paths.extended(result):
+            self._file.write(record)
+
+    def close(self) -> None:
+        with closing(self._file):
+            for record in self._paths.finish():
+                self._file.write(record)
 
 
 class EventSink(Sink):

@@ -11,6 +11,7 @@ from typing import Any
 
 Record = Mapping[str, Any]
 
+_FIRST_EVENT_COLUMNS = ("type", "source", "start", "end", "clock", "reason")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -62,12 +63,25 @@ class _Table(JsonLines):
     def __init__(self, target: str, *, append: bool = False) -> None:
         super().__init__(target, append=append)
         self._table = csv.writer(self._file)
-        if not (append and Path(target).stat().st_size):
+        if append and Path(target).stat().st_size:  # an older log has fewer columns
+            with Path(target).open(encoding=self.encoding, errors="replace") as file:
+                self.columns = tuple(file.readline().rstrip().split(","))
+        else:
             self._table.writerow(self.columns)
         self._file.flush()
 
     def _ending(self, torn: bytes) -> str:
         return '"' * (torn.count(b'"') % 2) + "\r\n"
+
+    def _put(self, record: Record) -> None:
+        self._table.writerow(_cell(record.get(column)) for column in self.columns)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        value = (";" if value and isinstance(value[0], str) else " ").join(map(str, value))
+    # A leading apostrophe keeps a spreadsheet from running a name as a formula.
+    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value
 
 
 class ObjectTable(_Table):
@@ -80,14 +94,31 @@ class ObjectTable(_Table):
 
 
 class EventTable(_Table):
-    columns = ("type", "source", "start", "end", "clock", "reason")
+    columns = (*_FIRST_EVENT_COLUMNS, "zones", "box", "confidence", "line", "id", "direction")
+
+
+class TrackTable(_Table):
+    columns = (
+        "id",
+        "start",
+        "end",
+        "first_x",
+        "first_y",
+        "last_x",
+        "last_y",
+        "length",
+        "speed",
+        "area",
+        "zones",
+    )
 
     def _put(self, record: Record) -> None:
-        cells = (record.get(column) for column in self.columns)
-        # A leading apostrophe keeps a spreadsheet from running a file's name as a formula.
-        self._table.writerow(
-            f"'{c}" if isinstance(c, str) and c.lstrip(" ").startswith(_FORMULA_STARTS) else c for c in cells
-        )
+        places = zip(self.columns[3:7], (*record["first"], *record["last"]), strict=True)
+        super()._put({**record, **dict(places)})
+
+
+def open_tracks(target: str) -> JsonLines:
+    return (TrackTable if _is_table(target) else JsonLines)(target)
 
 
 def open_objects(target: str) -> JsonLines:
@@ -104,7 +135,7 @@ def is_event_log(target: str) -> bool:
         return target != "-" and not os.path.exists(target)
     with Path(target).open("rb") as file:
         head = file.read(64).removeprefix(codecs.BOM_UTF8).lstrip()
-    start = ",".join(EventTable.columns).encode() if _is_table(target) else b'{"type"'
+    start = ",".join(_FIRST_EVENT_COLUMNS).encode() if _is_table(target) else b'{"type"'
     return head.startswith(start) or start.startswith(head)
 
 

@@ -46,6 +46,7 @@ _PARSING: dict[str, dict[str, Any]] = {
     "window": {"type": _window, "metavar": "L"},
     "zone": {"multiple": True, "metavar": "AREA"},
     "ignore": {"multiple": True, "metavar": "AREA"},
+    "line": {"multiple": True, "metavar": "LINE"},
 }
 
 
@@ -63,7 +64,7 @@ def take_options(flags: dict[str, Any]) -> Options:
 
     try:
         options = Options(**{name: flags.pop(name) for name in FIELDS})
-        Zones(options.zone, options.ignore)
+        Zones(options)
     except ValueError as error:
         raise UsageError(str(error)) from None
     return options

@@ -19,7 +19,7 @@ from kinefuse_app.cli.flags import (
     size,
     take_options,
 )
-from kinefuse_app.cli.terminal import PARTLY_READ, Stop, counted, progress_bar, say
+from kinefuse_app.cli.terminal import PARTLY_READ, Stop, counted, progress_bar, say, say_crossings
 from kinefuse_stream.address import public_name
 
 if TYPE_CHECKING:
@@ -59,6 +59,9 @@ view_flag = click.option(
 @click.option(
     "--objects", metavar="PATH", help="Objects as JSON Lines, CSV for .csv, or MOTChallenge for .txt."
 )
+@click.option(
+    "--tracks", metavar="PATH", help="A line for each object when it ends: JSON Lines, or CSV for .csv."
+)
 @events_flag
 @click.option("--clips", metavar="DIR", help="Record each event, from a few seconds before it.")
 @click.option("--serve", type=address, metavar="[HOST:]PORT", help="Serve a live view to browsers.")
@@ -91,7 +94,8 @@ def run(source: str, quiet: bool, **flags: Any) -> int:
     from kinefuse_stream.reading.frames import ReadOptions
 
     reading = ReadOptions(**{name: flags.pop(name) for name in ("start", "end", "fps", "size", "live")})
-    job = prepare_run(source, reading, Segmenter(**asdict(options)), Outputs(**flags))
+    segmenter = Segmenter(**asdict(options))
+    job = prepare_run(source, reading, segmenter, Outputs(**flags))
     info, began, status = job.stats.info, time.monotonic(), 0
     ends = [end for end in (reading.end, info.duration) if end]
     total = round((min(ends) - reading.start) * info.rate) if ends else None
@@ -102,6 +106,7 @@ def run(source: str, quiet: bool, **flags: Any) -> int:
         status = 0 if info.live else stop.status  # a live run has no other way to end
     if not quiet:
         say(_summary(job, time.monotonic() - began, stopped=bool(status)))
+        say_crossings(segmenter.zones.lines, segmenter.crossings)
     if unread := job.stats.unreadable:
         whole = job.stats.reached - min(reading.start, job.stats.first_time)
         say(

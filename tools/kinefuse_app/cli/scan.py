@@ -2,12 +2,13 @@
 
 import os
 import time
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kinefuse_app.cli.flags import events_flag, overwrite_flag, quiet_flag, segmenter_flags, take_options
-from kinefuse_app.cli.terminal import FAILED, PARTLY_READ, Stop, counted, progress_bar, say
+from kinefuse_app.cli.terminal import FAILED, PARTLY_READ, Stop, counted, progress_bar, say, say_crossings
 
 if TYPE_CHECKING:
     from kinefuse_app.scan.scan import Scan
@@ -40,6 +41,7 @@ def scan(quiet: bool, **flags: Any) -> int:
     """
     options = take_options(flags)
 
+    from kinefuse.objects.zones import Zones
     from kinefuse_app.scan.scan import Request, Scan
 
     job, began = Scan(Request(options=options, **flags)), time.monotonic()
@@ -62,6 +64,10 @@ def scan(quiet: bool, **flags: Any) -> int:
     if not quiet:
         written = [flags[name] for name in ("events", "clips", "report") if flags[name] not in (None, "-")]
         _print_table(job, time.monotonic() - began, written)
+        events = (event for found in job.findings.values() for event in found.events)
+        say_crossings(
+            Zones(options).lines, Counter((str(event.line), str(event.direction)) for event in events)
+        )
     return _report_problems(job)
 
 

@@ -4,6 +4,8 @@ import contextlib
 import signal
 import sys
 import threading
+from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
@@ -64,3 +66,8 @@ def progress_bar(
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def say_crossings(lines: Iterable[str], counts: Counter[tuple[str, str]]) -> None:
+    for line in lines:
+        say(f"Line {line}: {counts[line, 'in']:,} in, {counts[line, 'out']:,} out")

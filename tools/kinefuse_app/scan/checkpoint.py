@@ -15,7 +15,7 @@ from kinefuse_stream.reading.pictures import picture_paths
 from kinefuse_stream.writing.targets import writing_to
 
 FORMAT = 1
-_LATER = ("hold",)
+_LATER = ("hold", "line")
 
 
 def digest(*parts: object) -> str:

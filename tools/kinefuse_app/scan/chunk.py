@@ -1,22 +1,18 @@
 """The unit of work: one stretch of one file."""
 
 import math
-from collections import deque
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 
 import cv2
 import numpy as np
 
-from kinefuse.arrays import Picture
 from kinefuse.objects.events import Event
-from kinefuse.objects.zones import Zones
 from kinefuse.options import Options
 from kinefuse.result import Result
+from kinefuse.runner.gate import GatedSegmenter
 from kinefuse.segmenter import Segmenter
-from kinefuse.spatial.working import downscale_factor
 from kinefuse_app.scan.findings import HEAT_SHAPE, Findings, Highlight, as_thumbnail
-from kinefuse_app.scan.gate import LOOK_BACK, Gate
 from kinefuse_app.scan.inputs import Input, cause_of
 from kinefuse_stream.errors import SourceError
 from kinefuse_stream.reading.frames import EntryPoint, Frame, ReadOptions, SourceEvent
@@ -24,7 +20,6 @@ from kinefuse_stream.reading.recording import Recording
 from kinefuse_stream.reading.sources import open_source
 
 WARM_UP = 6.0  # seconds before its start that a chunk reads; an event is confirmed well within that
-LEAST_STEP = 0.06  # seconds between segmented frames; events need no more than 15 a second
 
 
 @dataclass(frozen=True)
@@ -56,48 +51,33 @@ def scan_chunk(chunk: Chunk) -> Findings:
         found.error = cause_of(error, chunk.source)
     if not (frames or found.error or found.events or chunk.start):
         found.error = "it has no frames"
-    watch.sleep()
+    watch.finish()
     return found
 
 
 class _Watch:
-    """Runs the segmenter from a little before the gate opens until it has nothing more to say."""
+    """Gathers what the segmenter says of one chunk."""
 
     def __init__(self, chunk: Chunk) -> None:
         options, self._start = chunk.options, chunk.start
-        # The default method works on a small copy anyway, and outlines don't matter here.
-        self._shrinks = options.method == "auto"
-        self._segmenter = Segmenter(**asdict(replace(options, window=1) if self._shrinks else options))
-        self._gate = Gate(Zones(options.zone, options.ignore))
-        self._unseen: deque[tuple[Picture, float, int]] = deque()
-        self._awake = self._stirring = False
+        # Outlines don't matter here.
+        self._segmenter = Segmenter(
+            **asdict(replace(options, window=1) if options.method == "auto" else options)
+        )
+        self._gated = GatedSegmenter(self._segmenter)
         self._last_time = -math.inf
         self._peak: tuple[float, Result] | None = None
         self.found = Findings()
 
     def see(self, frame: Frame) -> None:
-        due = self._gate.is_due(frame.time)
-        if frame.time - self._last_time < LEAST_STEP or not (due or self._awake):
-            return
-        small = frame.thumbnail(downscale_factor((frame.stored.height, frame.stored.width)))
-        self._unseen.append((small if self._shrinks else frame.picture, frame.time, frame.index))
-        if due:
-            self._stirring = self._gate.check(small, frame.time, explained=self._segmenter.busy)
-        if self._stirring or self._segmenter.busy:
-            self._awake = True
-            while self._unseen:
-                self._segment(*self._unseen.popleft())
-        elif self._awake:
-            self.sleep()
-        while len(self._unseen) > 2 and frame.time - self._unseen[1][1] > LOOK_BACK:
-            self._unseen.popleft()
+        for result in self._gated.see(frame):
+            self._note(result)
 
-    def sleep(self) -> None:
-        self._awake = False
+    def finish(self) -> None:
         self._keep(self._segmenter.finish())
 
-    def _segment(self, picture: Picture, time: float, index: int) -> None:
-        result = self._segmenter.advance(picture, time, index)
+    def _note(self, result: Result) -> None:
+        time, picture = result.time, result.frame
         elapsed, self._last_time = min(time - self._last_time, 1), time
         self._keep(result.events)
         if not self._segmenter.busy:

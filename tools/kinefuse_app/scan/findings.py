@@ -1,10 +1,12 @@
 """What a scan finds in a stretch of footage, and how stretches are joined."""
 
 import base64
+import itertools
 import json
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -55,7 +57,7 @@ class Findings:
     @classmethod
     def from_json(cls, text: str) -> Self:
         found = cls(**(stored := json.loads(text)))
-        found.events = [Event(**event) for event in stored["events"]]
+        found.events = [_event(**event) for event in stored["events"]]
         found.activity = [(second, share) for second, share in stored["activity"]]
         found.highlights = [Highlight(**highlight) for highlight in stored["highlights"]]
         if stored["heat"]:
@@ -63,11 +65,16 @@ class Findings:
         return found
 
 
+def _event(zones: Sequence[str] = (), box: Any = None, **rest: Any) -> Event:
+    return Event(zones=tuple(zones), box=box and tuple(box), **rest)
+
+
 def joined(stretches: Iterable[Findings]) -> Findings:
     """One file's findings. An event seen from both sides of a seam comes out once."""
     whole, events = Findings(), []
-    for found in stretches:
-        events += found.events
+    ids = defaultdict[tuple[int, int], int](itertools.count(1).__next__)  # each stretch counts its own
+    for number, found in enumerate(stretches):
+        events += [replace(event, id=ids[number, event.id]) if event.id else event for event in found.events]
         whole.activity += found.activity
         whole.highlights += found.highlights
         whole.reached, whole.error = max(whole.reached, found.reached), whole.error or found.error
@@ -78,7 +85,7 @@ def joined(stretches: Iterable[Findings]) -> Findings:
     for event in sorted(events, key=lambda event: (event.start, event.type, event.end)):
         last = whole.events[latest[event.type]] if event.type in latest else None
         if last and event.start - last.end < _JOINED_WITHIN.get(event.type, 0):
-            whole.events[latest[event.type]] = replace(last, end=max(last.end, event.end))
+            whole.events[latest[event.type]] = last.joined(event)
         else:
             latest[event.type] = len(whole.events)
             whole.events.append(event)

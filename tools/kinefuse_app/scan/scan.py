@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from kinefuse.objects.events import Event
-from kinefuse.options import Options, is_picture
+from kinefuse.options import Named, Options, Shape, is_picture, name_and_shape
 from kinefuse.runner.records import event_record
 from kinefuse.warmup import is_compiled, warm_up
 from kinefuse_app.scan.checkpoint import Checkpoint, digest, fingerprint, settings_digest
@@ -237,8 +237,14 @@ def _check(request: Request, inputs: Sequence[Input]) -> None:
 
 def _with_absolute_paths(options: Options) -> Options:
     """A cluster's workers have other working folders."""
-    zone, ignore = (
-        tuple(str(Path(str(area)).absolute()) if is_picture(area) else area for area in areas)
-        for areas in (options.zone, options.ignore)
+
+    def absolute(place: Shape | Named) -> Shape | Named:
+        name, shape = name_and_shape(place)
+        if not is_picture(shape):
+            return place
+        path = str(Path(str(shape)).absolute())
+        return Named(name, path) if name else path
+
+    return replace(
+        options, zone=tuple(map(absolute, options.zone)), ignore=tuple(map(absolute, options.ignore))
     )
-    return replace(options, zone=zone, ignore=ignore)

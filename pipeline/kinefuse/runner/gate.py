@@ -1,5 +1,6 @@
-"""The cheap check that decides whether the segmenter need look at all."""
+"""Spares the segmenter most frames of quiet footage."""
 
+import math
 from collections import deque
 
 import cv2
@@ -7,15 +8,58 @@ import numpy as np
 
 from kinefuse.arrays import Labels, Picture
 from kinefuse.objects.zones import Zones
+from kinefuse.result import Result
 from kinefuse.running import fading
+from kinefuse.segmenter import Segmenter
+from kinefuse.spatial.working import downscale_factor
+from kinefuse_stream.reading.frames import Frame
 
 CHECK_EVERY = 0.19  # seconds
-LOOK_BACK = 2.0  # seconds; long enough for the slowest mover that counts to show
+IDLE_STEP, BUSY_STEP = 0.95, 0.06  # seconds between segmented frames; events need no more than 15 a second
+LOOK_BACK = 1.0  # seconds
 LEAST_CHANGE, MOST_NOISE = 5, 12  # levels; a "noise" beyond the second is the camera moving
 NOISE_MARGIN = 4  # times the median difference
 LEAST_PIXELS = 6  # of the small picture
 HABIT_MEMORY = 5.0  # seconds
 MOST_MUTED = 0.04  # of the frame
+
+
+class GatedSegmenter:
+    """While the gate is shut the segmenter still gets a frame a second.
+
+    So its model of the scene stays warm, and what is too slow or faint for the gate is not hidden from it.
+    """
+
+    def __init__(self, segmenter: Segmenter) -> None:
+        self.segmenter, self._gate = segmenter, Gate(segmenter.zones)
+        self._passed_over: tuple[Frame, Picture] | None = None
+        self._stirring, self._last_time = False, -math.inf
+
+    def see(self, frame: Frame) -> list[Result]:
+        """The results are of small frames, which is all that the default method works on anyway."""
+        awake, due = self._stirring or self.segmenter.alert, self._gate.is_due(frame.time)
+        if frame.time - self._last_time < BUSY_STEP or not (due or awake):
+            return []
+        small = frame.thumbnail(_factor(frame))
+        if due:
+            self._stirring = self._gate.check(small, frame.time, explained=self.segmenter.busy)
+        before, self._passed_over = self._passed_over, None
+        if self._stirring and before:  # what stirred is measured against the moment before it
+            return [self._segment(*before), self._segment(frame, small)]
+        if awake or self._stirring or frame.time - self._last_time >= IDLE_STEP:
+            return [self._segment(frame, small)]
+        self._passed_over = frame, small
+        return []
+
+    def _segment(self, frame: Frame, small: Picture) -> Result:
+        self._last_time = frame.time
+        if self.segmenter.options.method == "paper":
+            return self.segmenter.advance(frame.picture, frame.time, frame.index)
+        return self.segmenter.advance(small, frame.time, frame.index, downscaled=_factor(frame))
+
+
+def _factor(frame: Frame) -> int:
+    return downscale_factor((frame.stored.height, frame.stored.width))
 
 
 class Gate:
