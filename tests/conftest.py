@@ -87,6 +87,8 @@ def browser():
     options.binary_location = program("chromium")
     for flag in ("headless", "disable-gpu", "disable-background-networking", "window-size=1280,900"):
         options.add_argument(f"--{flag}")
+    options.add_argument("--allow-file-access-from-files")  # so that a test can read a video's pixels
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         options.add_argument("--no-sandbox")
     with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:

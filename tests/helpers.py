@@ -14,6 +14,8 @@ import av
 import numba
 import numpy as np
 import pytest
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
 
 import kinefuse
 from kinefuse.synthetic import Mover, Scene
@@ -144,6 +146,23 @@ def until(condition, timeout=120):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return value
+
+
+def tap(browser, id_, *places):
+    """With a finger, at a place in an element, in 0-1 units. More places make it a drag."""
+    target, actions = (
+        browser.find_element("id", id_),
+        ActionBuilder(browser, PointerInput("touch", "finger"), duration=0),
+    )
+    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", target)
+    for number, (x, y) in enumerate(places):
+        actions.pointer_action.move_to(
+            target, (x - 0.5) * target.size["width"], (y - 0.5) * target.size["height"]
+        )
+        if not number:
+            actions.pointer_action.pointer_down()
+    actions.pointer_action.pointer_up()
+    actions.perform()
 
 
 @functools.cache

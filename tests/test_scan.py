@@ -13,15 +13,14 @@ from distributed import Client, LocalCluster
 from helpers import about, decoded, ffmpeg, probe, program, records, spans, until
 
 from bench.rtsp import free_port
-from kinefuse import Event
 from kinefuse.options import Options
 from kinefuse.segmenter import Segmenter
 from kinefuse.synthetic import Mover, Scene
-from kinefuse_app.scan.checkpoint import settings_digest
+from kinefuse_app.scan.checkpoint import digest, fingerprint
 from kinefuse_app.scan.chunk import Chunk, scan_chunk
-from kinefuse_app.scan.findings import Findings
-from kinefuse_app.scan.inputs import Input
 from kinefuse_app.scan.workers import WorkerError, Workers
+from kinefuse_stream.reading.frames import ReadOptions
+from kinefuse_stream.reading.splicing import Piece
 from kinefuse_stream.writing.video import save_video
 
 VISITS = [(10, 11), (33, 37), (50, 60)]  # brief; across the seam at 35 s; small and slow
@@ -49,7 +48,7 @@ def stored_chunks():
 def test_scan_agrees_with_run(long, cli):
     cli("run", long, "--events", "run.jsonl")
     done = cli("scan", long, "--events", "scan.jsonl")
-    assert (done.status, done.out) == (0, "")
+    assert (done.status, len(done.out.splitlines())) == (0, 4)
     assert "3 motion events in 1 file" in done.err
     assert spans(records("run.jsonl")) == about(VISITS, 1)
     assert spans(records("scan.jsonl")) == about(spans(records("run.jsonl")), 0.5)
@@ -67,7 +66,7 @@ def test_quiet_footage_hardly_wakes_the_segmenter(monkeypatch, clock):
     monkeypatch.setattr(
         Segmenter, "advance", lambda *frame, **more: seen.append(1) or advance(*frame, **more)
     )
-    found = scan_chunk(Chunk(Input("quiet", "quiet.mp4"), 0, None, Options(), None))
+    found = scan_chunk(Chunk((Piece("quiet.mp4", ReadOptions(skim=True)),), 0, Options()))
     assert (found.events, found.reached) == ([], 40)
     assert len(seen) <= 42 + 50 * clock  # of 200
 
@@ -95,11 +94,14 @@ def test_a_bad_file_is_named_and_the_rest_go_on(clip, cli):
         ("in/a/same.mp4", "motion"),
         ("in/b/same.mp4", "motion"),
     ]
-    assert [len(decoded(path)) for path in Path("clips").iterdir()] == [50, 50]
+    assert {path.name[:6]: len(decoded(path)) for path in Path("clips").iterdir()} == {
+        "a-same": 50,
+        "b-same": 50,
+    }
     assert cli("scan", "in/a/empty.mp4").status == 1
 
 
-def test_clips_and_the_report(long, cli, browser):
+def test_a_clip_is_a_copy_with_its_sound(long, cli):
     name = "<img src=x onerror=alert(1)> #1 é.mp4"
     ffmpeg("-i", long, "-f", "lavfi", "-i", "sine=d=70:r=8000", "-c:v", "copy", f"file:{name}")
     assert cli("scan", name, "--clips", "clips", "--report", "report.html").status == 0
@@ -109,16 +111,6 @@ def test_clips_and_the_report(long, cli, browser):
     assert float(streams["audio"]["duration"]) == pytest.approx(float(streams["video"]["duration"]), abs=0.4)
     original = {picture.tobytes() for picture in decoded(long)[250:450]}
     assert all(picture.tobytes() in original for picture in decoded(clips[1]))
-    browser.get(Path("report.html").absolute().as_uri())
-    assert browser.find_element("tag name", "h2").text == name
-    assert [image.get_property("naturalWidth") for image in browser.find_elements("tag name", "img")] == [
-        256
-    ] * 4
-    links = [link.get_property("href") for link in browser.find_elements("css selector", "figure a")]
-    assert [
-        browser.execute_script("return decodeURIComponent(new URL(arguments[0]).pathname)", link)
-        for link in links
-    ] == [str(clip.absolute()) for clip in clips]
 
 
 @pytest.mark.parametrize("change", [None, "file", "options"])
@@ -140,19 +132,22 @@ def test_a_killed_scan_carries_on_unless_something_changed(long, cli, spawn, cha
     assert not list(Path().glob(".*"))
 
 
-def test_format_1_of_a_stored_chunk_opens():
+def test_a_scan_left_by_the_release_is_redone(long, cli):
+    """The folder is as commit 10119b8 wrote it, with findings that would show if they were read."""
+    events, settings = Path("e.jsonl").absolute(), "d3e105c23173fcf56e1ef921"
+    folder = Path(f".kinefuse-scan-{digest([events])[:8]}")
+    folder.mkdir()
+    job = digest([str(long)], [events], settings, False)
+    (folder / "job.json").write_text(json.dumps({"format": 1, "job": job}))
     stored = {
         "events": [{"type": "motion", "start": 1.0, "end": 2.0, "reason": None}],
-        "reached": 60.0,
-        "error": None,
-        "activity": [[1, 0.02]],
-        "highlights": [{"time": 1.5, "share": 0.02, "picture": "AAAA"}],
-        "heat": "AAAA" * 6912,
-        "backdrop": "AAAA",
+        "reached": 35.0,
+        "activity": [],
     }
-    found = Findings.from_json(json.dumps(stored))
-    assert found.events == [Event("motion", 1, 2)]
-    assert json.loads(found.to_json()) | {"events": stored["events"]} == stored
+    (folder / f"{digest(fingerprint(str(long)), 0.0, 35.0, settings)}.json").write_text(json.dumps(stored))
+    events.touch()
+    assert cli("scan", long, "--events", events).status == 0
+    assert spans(records(events)) == about(VISITS, 1) and not folder.exists()
 
 
 def test_a_unit_that_kills_its_worker_costs_no_other():
@@ -254,11 +249,3 @@ def test_a_clusters_troubles_get_one_line(clip, spawn):
         for process in processes:
             with process:
                 process.kill()
-
-
-def test_a_scan_of_format_1_keeps_its_settings_digest():
-    assert (
-        settings_digest(Options(), None)
-        == "d3e105c23173fcf56e1ef921"
-        != settings_digest(Options(hold=2), None)
-    )

@@ -53,7 +53,7 @@ class VideoSink(Sink):
         self._writer = (Publisher if scheme_of(target) else VideoWriter)(target, chosen, info)
 
     def frame(self, frame: Frame, result: Result) -> None:
-        self._writer.write(_drawing(result, self._view), frame)
+        self._writer.write(drawing_of(result, self._view), frame)
 
     def sound(self, sound: AudioPacket) -> None:
         self._writer.write_audio(sound)
@@ -119,7 +119,7 @@ class ClipSink(Sink):
         Path(target).mkdir(parents=True, exist_ok=True)
 
     def frame(self, frame: Frame, result: Result) -> None:
-        self._recorder.write(_drawing(result, "overlay"), frame)
+        self._recorder.write(drawing_of(result, "overlay"), frame)
 
     def event(self, record: Record) -> None:
         if record["type"] == "motion-start":
@@ -137,7 +137,7 @@ class ClipSink(Sink):
         self._recorder.close()
 
 
-def _drawing(result: Result, view: str | None) -> Drawing:
+def drawing_of(result: Result, view: str | None) -> Drawing:
     if view == "overlay":
         return Drawing(result.labels.shape, result.overlay, result.overlay_patches)
     return Drawing.of(result.view(view) if view else result.labels)

@@ -26,6 +26,12 @@ class Frame:
     arrived: float = field(default_factory=monotonic)
     glitches: int = 0  # how often so far the picture has jumped, as damage was concealed or healed
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The height and width of `picture`."""
+        height, width = self.stored.height, self.stored.width
+        return (width, height) if self.orientation.transpose else (height, width)
+
     @cached_property
     def picture(self) -> NDArray[Any]:
         """Upright, full-range BGR."""
@@ -90,6 +96,7 @@ class StreamInfo:
     live: bool = False
     pixel_aspect: Fraction = Fraction(1)  # of the stored frame
     audio: av.AudioStream | None = None
+    spliced_audio: bool = False  # whether sound comes from several streams, with gaps and overlaps
 
 
 class Source(Protocol):

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from collections.abc import Iterator
 from typing import TypeGuard
 
@@ -40,6 +41,11 @@ class Packets:
         if self._stream.duration:
             return seconds(self._stream.duration, self._stream.time_base)
         start, end = self._declared_span()
+        if tag := re.fullmatch(r"(\d+):(\d+):([\d.]+)", self._stream.metadata.get("DURATION", "")):
+            # Matroska's, for the video alone. A cutter may have left the original's in place.
+            own = 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
+            if abs(own - end) < 1:
+                start, end = seconds(self._stream.start_time or 0, self._stream.time_base), own
         return end - start or None
 
     def _declared_span(self) -> tuple[float, float]:
@@ -98,6 +104,10 @@ class Packets:
             if due and packet.is_keyframe and packet.pos is not None:
                 entries.append(EntryPoint(time, packet.pos, self._demuxer.shift))
         return entries, end
+
+    def count(self) -> int:
+        """The video's packets, which this uses up."""
+        return sum(map(self._is_video, self._rest))
 
     def find_origin(self) -> None:
         """Time 0 is that of the first frame, which only decoding can tell."""

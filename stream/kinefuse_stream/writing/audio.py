@@ -19,17 +19,20 @@ _SLIP = 0.01  # seconds by which sound may lag its timestamps before it is taken
 
 
 class AudioTrack:
-    """Copies the packets where the container takes them, and transcodes them otherwise."""
+    """Copies the packets where the container takes them, and transcodes them otherwise.
 
-    def __init__(self, container: OutputContainer, source: av.AudioStream, chosen: Format) -> None:
-        self._copying = _can_copy(source, chosen)
+    Without a `source`, it takes spliced sound: gaps become silence, and overlaps are left out.
+    """
+
+    def __init__(self, container: OutputContainer, source: av.AudioStream | None, chosen: Format) -> None:
+        self._copying, self._spliced = source is not None and _can_copy(source, chosen), source is None
         self._last_time = -float("inf")
         self._next_sample = 0
         self._form: tuple[object, ...] = ()
-        if self._copying:
+        if source and self._copying:
             self._stream = container.add_stream_from_template(source)
         else:
-            layout = "mono" if source.codec_context.channels == 1 else "stereo"
+            layout = "mono" if source and source.codec_context.channels == 1 else "stereo"
             stream = container.add_stream(
                 _ENCODERS.get(chosen.audio[0], chosen.audio[0]), _RATE, layout=layout
             )
@@ -48,15 +51,32 @@ class AudioTrack:
             copy = retimed(sound.packet, self._stream, shift)
             copy.dts = copy.pts
             return [copy]
-        if time - self._next_sample / _RATE > _SLIP:
+        lag, packets = time - self._next_sample / _RATE, []
+        if self._spliced and lag < -4 * _SLIP:
+            return []
+        if lag > _SLIP:
+            packets = self.silence_until(time)
             self._next_sample = round(time * _RATE)
-        packets = []
         for samples in sound.samples:
             for converted in self._converted(samples):
-                converted.pts, converted.time_base = self._next_sample, Fraction(1, _RATE)
-                self._next_sample += converted.samples
-                packets += self._stream.encode(converted)
+                packets += self._encoded(converted)
         return packets
+
+    def silence_until(self, time: float) -> list["av.Packet[Any]"]:
+        """Browsers close up a gap in the timestamps, and the sound would run ahead of the picture."""
+        packets, context = [], self._stream.codec_context
+        while self._spliced and (missing := round(time * _RATE) - self._next_sample) > 0:
+            silence = av.AudioFrame(context.format.name, context.layout, min(missing, _RATE))
+            silence.sample_rate = _RATE
+            for plane in silence.planes:
+                plane.update(bytes(plane.buffer_size))
+            packets += self._encoded(silence)
+        return packets
+
+    def _encoded(self, samples: av.AudioFrame) -> list["av.Packet[Any]"]:
+        samples.pts, samples.time_base = self._next_sample, Fraction(1, _RATE)
+        self._next_sample += samples.samples
+        return self._stream.encode(samples)
 
     def _converted(self, samples: av.AudioFrame) -> list[av.AudioFrame]:
         """Broadcasts go from 5.1 to stereo and back, and a resampler serves one form only."""
@@ -73,7 +93,7 @@ class AudioTrack:
         return self._resampler.resample(own)
 
     def flush(self) -> list["av.Packet[Any]"]:
-        return self._stream.encode(None) if self._form else []
+        return self._stream.encode(None) if self._next_sample else []
 
 
 def _can_copy(source: av.AudioStream, chosen: Format) -> bool:

@@ -1,33 +1,25 @@
-"""Short files around events, made without encoding twice."""
+"""Short files around events, recorded as they happen."""
 
 import io
 import itertools
-import math
 import re
 from collections import deque
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import av
+from av.container import InputContainer
 
 from kinefuse_stream.address import local, portable
-from kinefuse_stream.errors import SourceError
-from kinefuse_stream.reading.frames import Frame, ReadOptions, StreamInfo
-from kinefuse_stream.reading.opening import open_video
-from kinefuse_stream.reading.recording import Recording
+from kinefuse_stream.reading.frames import Frame, StreamInfo
 from kinefuse_stream.reading.timeline import seconds
-from kinefuse_stream.writing.audio import AudioTrack
 from kinefuse_stream.writing.drawing import Drawing
-from kinefuse_stream.writing.encoding import VideoTrack, retimed, tag_for_apple
-from kinefuse_stream.writing.formats import FORMATS, choose_format
-from kinefuse_stream.writing.video import FLUSHING, SIGNATURE
+from kinefuse_stream.writing.encoding import VideoTrack, retimed
+from kinefuse_stream.writing.formats import FORMATS
+from kinefuse_stream.writing.video import EXCERPT, FLUSHING, SIGNATURE
 
 PADDING = 3.0  # seconds before an event; as much again may pass before it is confirmed
 _CLIP_NAME = re.compile(r".*-(\d+h\d\dm\d\ds|\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d)(-\d+)?\.(mp4|mkv)", re.DOTALL)
-_BROWSER_CODECS = ("h264", "hevc", "vp9", "av1")
-_MATROSKA_CODECS = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3",
-                    "vp8", "ffv1", "prores", "theora")  # fmt: skip
 
 
 def clip_name(stem: str, start: float) -> str:
@@ -88,56 +80,11 @@ def _time(packet: "av.Packet[Any]") -> float:
     return seconds(packet.pts or 0, packet.time_base)
 
 
-def is_clip(path: Path) -> bool:
-    """Whether we cut or recorded it. Its name alone could be a recorder's."""
-    if not _CLIP_NAME.fullmatch(path.name):
-        return False
-    try:
-        container, _ = open_video(str(path), ReadOptions())
-    except SourceError:
-        return False
-    with container:
-        return SIGNATURE["comment"] in container.metadata.values()
+def is_excerpt(container: InputContainer, path: Path) -> bool:
+    """Whether it is a clip or a video of events that we made. A name alone could be a recorder's."""
+    tags = container.metadata.values()
+    return EXCERPT["comment"] in tags or (SIGNATURE["comment"] in tags and is_named_as_clip(path))
 
 
-def copy_suffix(recording: Recording) -> str | None:
-    """The container that this video can be copied into, or None if it has to be encoded again."""
-    context, container = recording.stream.codec_context, recording.container.format.name
-    reordered_avi = container == "avi" and context.has_b_frames
-    if not recording.packets.seekable or reordered_avi or container in ("mpeg", "mpegvideo"):
-        return None  # packets there lack the timestamps that a copy needs
-    codec = context.codec.canonical_name
-    return ".mp4" if codec in _BROWSER_CODECS else ".mkv" if codec in _MATROSKA_CODECS else None
-
-
-def copy_clip(source: str, span: ReadOptions, path: Path) -> None:
-    """Copy from the last keyframe at or before the span's start up to its end, with the audio."""
-    recording, end = Recording(source, ReadOptions(sound=True)), span.end or math.inf
-    chosen, timeline = choose_format(str(path)), recording.timeline
-    with closing(recording), av.open(local(path), "w", chosen.muxer) as clip:
-        clip.metadata.update(SIGNATURE)
-        video = clip.add_stream_from_template(recording.stream, opaque=True)
-        tag_for_apple(video, chosen)
-        audio = recording.info.audio and AudioTrack(clip, recording.info.audio, chosen)
-        packets = recording.packets.starting_before(span.start, span.entry, exact=False, margin=0)
-        origin, decoded_at, whole = None, -math.inf, False
-        for packet in packets:
-            if packet is None:
-                whole = False
-            elif packet.stream_index != recording.stream.index:
-                for sound in recording.sounds(packet):
-                    if audio and origin is not None and origin <= sound.time < end:
-                        clip.mux(audio.encode(sound, sound.time - origin))
-            elif whole := whole or packet.is_keyframe:
-                time = timeline.time_of(packet)
-                origin = time if origin is None else origin
-                if packet.dts is not None:
-                    previous, decoded_at = decoded_at, max(seconds(packet.dts, packet.time_base), decoded_at)
-                    if decoded_at > timeline.origin + end:
-                        break
-                    if decoded_at == previous:  # muxers refuse to go back
-                        continue
-                if time >= origin:
-                    clip.mux(retimed(packet, video, -origin - timeline.origin))
-        if audio:
-            clip.mux(audio.flush())
+def is_named_as_clip(path: Path) -> bool:
+    return bool(_CLIP_NAME.fullmatch(path.name))

@@ -61,7 +61,12 @@ def _listed_in(path: Path, seen: set[Identity]) -> Iterator[Path]:
 
 
 def check_targets(
-    files: Sequence[str], folders: Sequence[str], inputs: Set[Identity], *, may_exist: Sequence[str]
+    files: Sequence[str],
+    folders: Sequence[str],
+    inputs: Set[Identity],
+    *,
+    may_exist: Sequence[str],
+    makes_folders: bool = False,
 ) -> None:
     """Refuse outputs that clash, are `inputs`, exist already or cannot be made."""
     targets = [*files, *folders]
@@ -81,6 +86,10 @@ def check_targets(
         seen.add(found)
         if target != "-":
             with writing_to(target):
+                if not (makes_folders or target in folders or Path(target).parent.is_dir()):
+                    raise OutputError(
+                        f"{target}: the folder {Path(target).parent} does not exist; make it first"
+                    )
                 _check_place(Path(target), is_folder=target in folders, may_exist=target in may_exist)
 
 
@@ -97,8 +106,6 @@ def _check_place(path: Path, *, is_folder: bool, may_exist: bool) -> None:
             raise OutputError(f"{path} is {'not ' * is_folder}a folder; choose another name")
         if not may_exist and (not is_folder or any(path.iterdir())):
             raise _exists(path)
-    elif not is_folder and not path.parent.is_dir():
-        raise OutputError(f"{path}: the folder {path.parent} does not exist; make it first")
     nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
     if nearest != path and not nearest.is_dir():
         raise OutputError(f"{path}: {nearest} is not a folder; choose another place")

@@ -4,10 +4,11 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
+from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 from numpy.typing import NDArray
@@ -21,16 +22,32 @@ from kinefuse_stream.writing.drawing import Drawing
 from kinefuse_stream.writing.encoding import VideoTrack
 from kinefuse_stream.writing.formats import Format, choose_format, encoder_options, is_broadcast, is_pipe
 
-SIGNATURE = {"comment": "Written by kinefuse"}  # by which a scan knows the clips of an earlier one
+# By these a scan knows what an earlier one made: the first with a clip's name, and the second under any.
+SIGNATURE, EXCERPT = {"comment": "Written by kinefuse"}, {"comment": "Events found by kinefuse"}
+_AUDIO_LAG = 1.0  # seconds by which a file may store its sound after its pictures
 FLUSHING = {"flush_packets": "1", "max_interleave_delta": "500000"}  # so that little is lost to a kill -9
+
+
+class Chapter(NamedTuple):
+    title: str
+    start: float
+    end: float
 
 
 class VideoWriter:
     """Opens its target at the first picture, which fixes the size and time 0."""
 
     def __init__(
-        self, target: str, chosen: Format, info: StreamInfo, *, timeout: float | None = None
+        self,
+        target: str,
+        chosen: Format,
+        info: StreamInfo,
+        *,
+        timeout: float | None = None,
+        tags: dict[str, str] = SIGNATURE,
+        chapters: Sequence[Chapter] = (),
     ) -> None:
+        self._tags, self._chapters = tags, chapters
         self._target, self._chosen, self._info, self._timeout = target, chosen, info, timeout
         self._container: av.container.OutputContainer | None = None
         self._audio: AudioTrack | None = None
@@ -41,6 +58,8 @@ class VideoWriter:
         container.mux(self._video.encode(drawing, frame, frame.time - self._origin))
         while self._early_sounds:
             self.write_audio(self._early_sounds.pop(0))
+        if self._audio:
+            container.mux(self._audio.silence_until(frame.time - self._origin - _AUDIO_LAG))
 
     def write_audio(self, sound: AudioPacket) -> None:
         if not self._container:
@@ -63,10 +82,23 @@ class VideoWriter:
         if target == "-" and not info.live:
             _widen_stdout()
         container = av.open(address, "w", chosen.muxer, container_options=options, timeout=self._timeout)
-        container.metadata.update(SIGNATURE)
+        container.metadata.update(self._tags)
+        if self._chapters:
+            container.set_chapters(
+                [
+                    {
+                        "id": number,
+                        "start": round(1000 * start),
+                        "end": round(1000 * end),
+                        "time_base": Fraction(1, 1000),
+                        "metadata": {"title": title},
+                    }
+                    for number, (title, start, end) in enumerate(self._chapters, 1)
+                ]
+            )
         low_delay = info.live or is_broadcast(target) or is_pipe(target) or info.rate < 10
         self._video = VideoTrack(container, chosen, info, shape, frame, low_delay=low_delay)
-        if info.audio and chosen.audio and not scheme_of(target):
+        if (info.audio or info.spliced_audio) and chosen.audio and not scheme_of(target):
             self._audio = AudioTrack(container, info.audio, chosen)
         self._origin = frame.time
         container.start_encoding()

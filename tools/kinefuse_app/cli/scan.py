@@ -9,6 +9,7 @@ import click
 
 from kinefuse_app.cli.flags import events_flag, overwrite_flag, quiet_flag, segmenter_flags, take_options
 from kinefuse_app.cli.terminal import FAILED, PARTLY_READ, Stop, counted, progress_bar, say, say_crossings
+from kinefuse_app.scan.period import local, moment
 
 if TYPE_CHECKING:
     from kinefuse_app.scan.scan import Scan
@@ -18,10 +19,16 @@ _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else o
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option(
+    "--since", type=moment, metavar="WHEN", help="'2026-03-14 19:47', a date, or a time on each day."
+)
+@click.option("--until", type=moment, metavar="WHEN", help="Written like --since.")
+@click.option("--clock", metavar="PATTERN", help="How names give the time, for strptime: '%d-%m-%Y_%H%M%S'.")
 @events_flag
+@click.option("-o", "--output", metavar="FILE", help="One video of all the events, each with its time.")
 @click.option("--clips", metavar="DIR", help="A clip of each event, copied with its audio.")
-@click.option("--overlay", is_flag=True, help="Draw the overlay on the clips, in place of copying them.")
-@click.option("--report", metavar="FILE.html", help="A page with timelines, heat maps and thumbnails.")
+@click.option("--overlay", is_flag=True, help="Draw the overlay on the clips and the video.")
+@click.option("--report", metavar="FILE.html", help="A page to find and play the events in.")
 @click.option(
     "--jobs",
     type=click.IntRange(1),
@@ -42,7 +49,8 @@ def scan(quiet: bool, **flags: Any) -> int:
     options = take_options(flags)
 
     from kinefuse.objects.zones import Zones
-    from kinefuse_app.scan.scan import Request, Scan
+    from kinefuse_app.scan.request import Request
+    from kinefuse_app.scan.scan import Scan
 
     job, began = Scan(Request(options=options, **flags)), time.monotonic()
     layout = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
@@ -61,9 +69,11 @@ def scan(quiet: bool, **flags: Any) -> int:
     except Stop:
         say("Stopped. The same command carries on from here.")
         raise
+    targets = [flags[name] for name in ("events", "clips", "output", "report") if flags[name]]
+    if not quiet or not targets:
+        _print_table(job, to_stdout=flags["events"] not in ("-", "/dev/stdout"))
     if not quiet:
-        written = [flags[name] for name in ("events", "clips", "report") if flags[name] not in (None, "-")]
-        _print_table(job, time.monotonic() - began, written)
+        _summarise(job, time.monotonic() - began, list(filter(os.path.exists, targets)))
         events = (event for found in job.findings.values() for event in found.events)
         say_crossings(
             Zones(options).lines, Counter((str(event.line), str(event.direction)) for event in events)
@@ -71,36 +81,46 @@ def scan(quiet: bool, **flags: Any) -> int:
     return _report_problems(job)
 
 
-def _print_table(job: "Scan", took: float, written: list[str]) -> None:
+def _print_table(job: "Scan", *, to_stdout: bool) -> None:
     from kinefuse_app.scan.findings import clock_time
 
-    rows = [(event, source.name) for source, found in job.findings.items() for event in found.motion]
-    if rows:
-        say(f"{'start':>11} {'end':>11} {'length':>9}  file")
-    for event, name in rows:
-        start, end = clock_time(event.start), clock_time(event.end)
-        say(f"{start:>11} {end:>11} {event.end - event.start:>7.1f} s  {name}")
-    read = [found.reached - found.unreadable for found in job.findings.values()]
+    has_clock = any(recording.clock_at(0) for recording in job.findings)
+    lines = []
+    for recording, found in job.findings.items():
+        for event in (event for event in found.events if event.type in ("motion", "gap")):
+            file, clock = recording.file_at(event.start), recording.clock_at(event.start)
+            when = f"{local(clock):%Y-%m-%d %H:%M:%S}" if clock else ""
+            start, end = (clock_time(each - file.offset) for each in (event.start, event.end))
+            place = "no footage, after " * (event.type == "gap") + file.source.name
+            lines.append(
+                f"{when:<20}" * has_clock
+                + f"{start:>11} {end:>11} {event.end - event.start:>7.1f} s  {place}"
+            )
+    heading = f"{'time':<20}" * has_clock + f"{'start':>11} {'end':>11} {'length':>9}  file"
+    for line in [heading] * bool(lines) + lines:
+        say(line, to_stdout=to_stdout)
+
+
+def _summarise(job: "Scan", took: float, written: list[str]) -> None:
+    from kinefuse_app.scan.findings import clock_time
+
+    read = {recording: found.covered - found.unreadable for recording, found in job.findings.items()}
     earlier = f", {clock_time(job.progress.reused)} of it by an earlier run" * bool(job.progress.reused)
-    files = counted(sum(seconds > 0 for seconds in read), "file")
-    if any(read):
-        summary = (
-            f"{counted(len(rows), 'motion event')} in {files}; read {clock_time(sum(read))} in {took:.1f} s"
-        )
+    files = counted(sum(len(recording.files) for recording, seconds in read.items() if seconds > 0), "file")
+    events = counted(sum(len(found.motion) for found in job.findings.values()), "motion event")
+    if any(read.values()):
+        summary = f"{events} in {files}; read {clock_time(sum(read.values()))} in {took:.1f} s"
         say(summary + earlier + f"; wrote {', '.join(written)}" * bool(written))
 
 
 def _report_problems(job: "Scan") -> int:
-    problems = {
-        source.name: found for source, found in job.findings.items() if found.error or found.unreadable
-    }
-    for name, found in problems.items():
-        damage = f"{found.unreadable:.2f} s of {found.reached:.2f} s could not be read"
-        say(f"kinefuse: {name}: {'; '.join(filter(None, [damage * bool(found.unreadable), found.error]))}")
-    for cause in job.failed_clips:
+    from kinefuse_app.scan.problems import problems_in
+
+    problems = problems_in(job.findings)
+    for cause in (*(f"{name}: {trouble}" for name, trouble in problems), *job.failed_cuts):
         say(f"kinefuse: {cause}")
-    if job.failed_clips:
-        return FAILED
-    if problems and all(found.unreadable >= found.reached for found in job.findings.values()):
+    if job.failed_cuts or (
+        problems and all(found.unreadable >= found.covered for found in job.findings.values())
+    ):
         return FAILED
     return PARTLY_READ if problems else 0

@@ -1,6 +1,6 @@
 """What the commands share in dealing with a terminal: messages, progress, signals and exit statuses."""
 
-import contextlib
+import os
 import signal
 import sys
 import threading
@@ -45,12 +45,16 @@ def stop_on_signals() -> None:
     sys.unraisablehook = swallowed
 
 
-def say(message: str) -> None:
+def say(message: str, *, to_stdout: bool = False) -> None:
     """A line on stderr, above the progress bar. A file's name cannot send the terminal commands."""
     from tqdm import tqdm
 
-    with contextlib.suppress(BrokenPipeError):
-        tqdm.write("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), sys.stderr)
+    stream = sys.stdout if to_stdout else sys.stderr
+    try:
+        tqdm.write("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), stream)
+        stream.flush()
+    except BrokenPipeError:  # its reader has had enough; Python would complain again on the way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def progress_bar(

@@ -14,7 +14,7 @@ from kinefuse_stream.errors import OutputError
 from kinefuse_stream.reading.pictures import picture_paths
 from kinefuse_stream.writing.targets import writing_to
 
-FORMAT = 1
+FORMAT = 2  # it is in each chunk's name, so what an older one stored is scanned again
 _LATER = ("hold", "line")
 
 
@@ -42,6 +42,10 @@ def settings_digest(options: Options, fps: float | None) -> str:
     return digest(chosen, fps, list(map(fingerprint, options.zone_pictures())))
 
 
+def _file_name(key: str) -> str:
+    return f"{FORMAT}-{key}.json"
+
+
 class Checkpoint:
     """A folder with `job.json`, and a JSON file for each chunk, named after all that decides its findings."""
 
@@ -62,12 +66,12 @@ class Checkpoint:
 
     def load(self, key: str) -> Findings | None:
         try:
-            return Findings.from_json((self._folder / f"{key}.json").read_text("utf-8"))
+            return Findings.from_json((self._folder / _file_name(key)).read_text("utf-8"))
         except (OSError, ValueError):  # a power cut can leave a file empty
             return None
 
     def save(self, key: str, found: Findings) -> None:
-        self._write(f"{key}.json", found.to_json())
+        self._write(_file_name(key), found.to_json())
 
     def remove(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -1,84 +1,131 @@
-"""A clip for each motion event."""
+"""A clip for each motion event, and one video of them all."""
 
 import contextlib
-from collections import Counter
-from collections.abc import Iterable, Mapping, Set
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from kinefuse.objects.events import Event
 from kinefuse.options import Options
-from kinefuse.segmenter import Segmenter
-from kinefuse_app.outputs import Outputs, prepare_run
+from kinefuse_app.scan.cameras import distinct
 from kinefuse_app.scan.checkpoint import digest
-from kinefuse_app.scan.findings import Findings
-from kinefuse_app.scan.inputs import Input
-from kinefuse_app.scan.probe import Probe
-from kinefuse_stream.address import portable, stem_of
+from kinefuse_app.scan.excerpts import Stretch, encode
+from kinefuse_app.scan.findings import Findings, clock_time
+from kinefuse_app.scan.period import Span, local
+from kinefuse_app.scan.recordings import File, Recording
+from kinefuse_stream.address import portable
 from kinefuse_stream.errors import KinefuseError
-from kinefuse_stream.reading.frames import ReadOptions
-from kinefuse_stream.writing.clips import PADDING, clip_name, copy_clip
+from kinefuse_stream.reading.frames import ReadOptions, StreamInfo
+from kinefuse_stream.reading.splicing import Piece
+from kinefuse_stream.writing.clips import PADDING, clip_name
+from kinefuse_stream.writing.copying import copy_clip
 from kinefuse_stream.writing.targets import Identity, create_new, identity, numbered, writing_to
+from kinefuse_stream.writing.video import Chapter
+
+MOST_LEAD = 3.0  # seconds; a copy from an earlier keyframe than that could open on another event
 
 
 @dataclass(frozen=True)
 class Clip:
-    source: Input
-    reading: ReadOptions
+    pieces: tuple[Piece, ...]
     path: Path
-    overlay: Options | None  # None for a copy of the stream
+    info: StreamInfo
+    copied: bool  # if its keyframe is near enough
+    overlay: Options | None
 
 
-def planned_clips(
-    findings: Mapping[Input, Findings],
-    probes: Mapping[Input, Probe],
-    folder: Path,
-    inputs: Set[Identity],
-    options: Options,
-    fps: float | None,
-    *,
-    draw: bool,
-) -> dict[tuple[Input, Event], Clip]:
-    stems, clips = _distinct_stems(findings), {}
-    for source, found in findings.items():
-        suffix = None if draw else probes[source].copy_suffix
-        for event in found.motion:
-            names = numbered(folder.absolute() / (clip_name(stems[source], event.start) + (suffix or ".mp4")))
+class Cut(NamedTuple):
+    path: Path
+    begins: float  # in its recording
+
+
+@dataclass(frozen=True)
+class Cutter:
+    reading: ReadOptions
+    overlay: Options | None
+    for_browsers: bool
+
+    def planned_clips(
+        self, findings: Mapping[Recording, Findings], folder: Path, inputs: Set[Identity]
+    ) -> dict[tuple[Recording, Event], Clip]:
+        events = [(recording, event) for recording, found in findings.items() for event in found.motion]
+        clips = {}
+        for (recording, event), name in zip(events, distinct(_name(*each) for each in events), strict=True):
+            span = _padded(recording, event)
+            files = recording.files_in(*span)
+            coding, *others = {file.probe.coding for file in files}
+            if self.overlay or others or not coding or (self.for_browsers and not coding.plays_in_browsers):
+                coding = None
+            names = numbered(folder.absolute() / (name + (coding.suffix if coding else ".mp4")))
             path = next(name for name in names if identity(name) not in inputs)
-            start = max(event.start - PADDING, 0)
-            reading = ReadOptions(
-                start, event.end + PADDING, fps, entry=probes[source].entry_before(start - 1)
+            pieces = tuple(recording.pieces(*span, self.reading))
+            clips[recording, event] = Clip(pieces, path, _info(files), bool(coding), self.overlay)
+        return clips
+
+    def write_moments(self, target: str, findings: Mapping[Recording, Findings]) -> None:
+        """In order of the time of day, and where that is not known, after those in the order given."""
+        spans = [
+            (recording, *span) for recording, found in findings.items() for span in _merged(recording, found)
+        ]
+        spans.sort(key=lambda span: span[0].clock_at(span[1]) or float("inf"))
+        stretches, chapters, files, at = [], [], [], 0.0
+        for recording, start, end in spans:
+            caption = partial(_caption, recording, start - at)
+            stretches.append(
+                Stretch(tuple(recording.pieces(start, end, self.reading, shift=at - start)), caption)
             )
-            clips[source, event] = Clip(source, reading, path, None if suffix else options)
-    return clips
+            chapters.append(Chapter(caption(at), at, at + end - start))
+            files += recording.files_in(start, end)
+            at += end - start
+        with writing_to(target):
+            encode(target, stretches, _info(files), self.overlay, chapters)
 
 
-def _distinct_stems(inputs: Iterable[Input]) -> dict[Input, str]:
-    """Cameras' folders often hold files of the same name, and some disks ignore case."""
-    stems, used = {}, Counter[str]()
-    for source in inputs:
-        stem = wanted = portable(stem_of(source.name))
-        while used[stem.casefold()]:
-            used[wanted.casefold()] += 1
-            stem = f"{wanted}-{used[wanted.casefold()]}"
-        stems[source], used[stem.casefold()] = stem, 1
-    return stems
+def _name(recording: Recording, event: Event) -> str:
+    if (clock := recording.clock_at(event.start)) is None:
+        return clip_name(recording.camera, event.start)
+    return f"{portable(recording.camera)}-{local(clock):%Y-%m-%dT%H-%M-%S}"
 
 
-def cut(clip: Clip, *, overwrite: bool) -> Path | KinefuseError:
-    """Where the clip is, or why there is none. It appears under its name only when it is whole."""
-    partial = clip.path.with_name(f".{digest(clip.source.address, clip.path)}{clip.path.suffix}")
+def _caption(recording: Recording, shift: float, time: float) -> str:
+    clock = recording.clock_at(time + shift)
+    when = clock_time(time + shift)[:-2] if clock is None else f"{local(clock):%Y-%m-%d %H:%M:%S}"
+    return f"{when}  {recording.camera}".encode(errors="replace").decode()
+
+
+def _padded(recording: Recording, event: Event) -> Span:
+    end = event.end + PADDING
+    return max(event.start - PADDING, 0), min(
+        end, recording.duration
+    ) if recording.duration > event.end else end
+
+
+def _merged(recording: Recording, found: Findings) -> list[Span]:
+    """So that no footage comes twice."""
+    spans: list[Span] = []
+    for start, end in (_padded(recording, event) for event in found.motion):
+        spans.append((spans.pop()[0] if spans and start <= spans[-1][1] else start, end))
+    return spans
+
+
+def _info(files: Sequence[File]) -> StreamInfo:
+    infos = [file.probe.info for file in files if file.probe.info]
+    rate, has_sound = max(info.rate for info in infos), any(file.probe.has_sound for file in files)
+    return replace(infos[0], rate=rate, spliced_audio=has_sound)
+
+
+def cut(clip: Clip, *, overwrite: bool) -> Cut | KinefuseError:
+    """The clip, or why there is none. It appears under its name only when it is whole."""
+    unfinished = clip.path.with_name(f".{digest(clip.pieces[0].address, clip.path)}{clip.path.suffix}")
     try:
         with writing_to(clip.path):
-            if clip.overlay:
-                outputs = Outputs(output=[str(partial)], overwrite=True)
-                prepare_run(
-                    clip.source.address, clip.reading, Segmenter(**asdict(clip.overlay)), outputs
-                ).process()
-            else:
-                copy_clip(clip.source.address, clip.reading, partial)
-            return partial.replace(clip.path if overwrite else create_new(clip.path))
+            begins = copy_clip(clip.pieces, unfinished, MOST_LEAD) if clip.copied else None
+            if begins is None:
+                begins = encode(str(unfinished), [Stretch(clip.pieces)], clip.info, clip.overlay)
+            return Cut(unfinished.replace(clip.path if overwrite else create_new(clip.path)), begins)
     except KinefuseError as error:
         with contextlib.suppress(OSError):
-            partial.unlink()
+            unfinished.unlink()
         return error

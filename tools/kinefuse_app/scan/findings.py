@@ -1,6 +1,7 @@
 """What a scan finds in a stretch of footage, and how stretches are joined."""
 
 import base64
+import bisect
 import itertools
 import json
 from collections import defaultdict
@@ -8,14 +9,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-import cv2
 import numpy as np
 
-from kinefuse.arrays import Array, Picture
+from kinefuse.arrays import Array
 from kinefuse.objects.events import PAUSE, Event
 
 HEAT_SHAPE = (54, 96)
-THUMBNAIL_SIDE = 360  # pixels, at most
 _JOINED_WITHIN = {"motion": PAUSE, "unreadable": 0.1}  # seconds
 
 
@@ -32,8 +31,10 @@ class Highlight:
 class Findings:
     events: list[Event] = field(default_factory=list)
     reached: float = 0  # seconds
-    error: str | None = None  # why the stretch could not be read
-    activity: list[tuple[int, float]] = field(default_factory=list)  # busy seconds, and the share that moved
+    covered: float = field(
+        default=0, kw_only=True
+    )  # of those, read or unreadable; set once stretches are joined
+    error: str | None = None  # why a file could not be opened, or broke off
     highlights: list[Highlight] = field(default_factory=list)
     heat: Array | None = None  # float32 HEAT_SHAPE: seconds for which each place moved
     backdrop: str | None = None  # JPEG, in base 64
@@ -46,9 +47,16 @@ class Findings:
     def unreadable(self) -> float:
         return sum(event.end - event.start for event in self.events if event.type == "unreadable")
 
+    def best_moments(self) -> dict[Event, Highlight]:
+        """For each motion event, the best of the highlights that its chunks offered."""
+        events = self.motion
+        starts = [event.start for event in events]
+        ranked = sorted(self.highlights, key=lambda highlight: highlight.share)
+        return {events[bisect.bisect(starts, each.time) - 1]: each for each in ranked}
+
     def without_pictures(self) -> Self:
         """Only a report needs the rest, which adds up over thousands of files."""
-        return replace(self, activity=[], highlights=[], heat=None, backdrop=None)
+        return replace(self, highlights=[], heat=None, backdrop=None)
 
     def to_json(self) -> str:
         heat = None if self.heat is None else base64.b64encode(self.heat.astype("<f4").tobytes()).decode()
@@ -58,7 +66,6 @@ class Findings:
     def from_json(cls, text: str) -> Self:
         found = cls(**(stored := json.loads(text)))
         found.events = [_event(**event) for event in stored["events"]]
-        found.activity = [(second, share) for second, share in stored["activity"]]
         found.highlights = [Highlight(**highlight) for highlight in stored["highlights"]]
         if stored["heat"]:
             found.heat = np.frombuffer(base64.b64decode(stored["heat"]), "<f4").reshape(HEAT_SHAPE)
@@ -70,12 +77,11 @@ def _event(zones: Sequence[str] = (), box: Any = None, **rest: Any) -> Event:
 
 
 def joined(stretches: Iterable[Findings]) -> Findings:
-    """One file's findings. An event seen from both sides of a seam comes out once."""
+    """One recording's findings. An event seen from both sides of a seam comes out once."""
     whole, events = Findings(), []
     ids = defaultdict[tuple[int, int], int](itertools.count(1).__next__)  # each stretch counts its own
     for number, found in enumerate(stretches):
         events += [replace(event, id=ids[number, event.id]) if event.id else event for event in found.events]
-        whole.activity += found.activity
         whole.highlights += found.highlights
         whole.reached, whole.error = max(whole.reached, found.reached), whole.error or found.error
         whole.backdrop = whole.backdrop or found.backdrop
@@ -84,19 +90,16 @@ def joined(stretches: Iterable[Findings]) -> Findings:
     latest: dict[str, int] = {}
     for event in sorted(events, key=lambda event: (event.start, event.type, event.end)):
         last = whole.events[latest[event.type]] if event.type in latest else None
-        if last and event.start - last.end < _JOINED_WITHIN.get(event.type, 0):
+        if (
+            last
+            and last.reason == event.reason
+            and event.start - last.end < _JOINED_WITHIN.get(event.type, 0)
+        ):
             whole.events[latest[event.type]] = last.joined(event)
         else:
             latest[event.type] = len(whole.events)
             whole.events.append(event)
     return whole
-
-
-def as_thumbnail(picture: Picture) -> str:
-    scale = min(THUMBNAIL_SIDE / max(picture.shape[:2]), 1)
-    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
-    small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-    return base64.b64encode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()).decode()
 
 
 def clock_time(seconds: float) -> str:

@@ -4,7 +4,7 @@ import glob
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from natsort import natsorted
@@ -13,7 +13,6 @@ from kinefuse_stream.address import Kind, kind_of, normalised, public_name
 from kinefuse_stream.errors import SourceError, UsageError
 from kinefuse_stream.reading import pictures
 from kinefuse_stream.reading.opening import holds_video
-from kinefuse_stream.writing.clips import is_clip
 from kinefuse_stream.writing.formats import is_pipe
 from kinefuse_stream.writing.targets import Identity, identity
 
@@ -29,6 +28,13 @@ VIDEO_SUFFIXES = {
 class Input:
     name: str  # as the user would write it, and safe to show
     address: str  # as any worker can open it
+    found_in: str | None = field(
+        default=None, compare=False
+    )  # the folder or glob, unless it was named itself
+
+    @property
+    def is_file(self) -> bool:
+        return kind_of(self.address) is Kind.FILE and not self.is_stream
 
     @property
     def is_stream(self) -> bool:
@@ -36,15 +42,16 @@ class Input:
         return is_pipe(self.address)
 
 
-def find_inputs(paths: Sequence[str], *, clips: str | None) -> list[Input]:
-    """Folders are searched to any depth, except for earlier `clips`. Each file is scanned once."""
-    search, inputs = _Search(clips), dict[Identity, Input]()
+def find_inputs(paths: Sequence[str]) -> list[Input]:
+    """Folders are searched to any depth. Each file is scanned once."""
+    search, inputs = _Search(), dict[Identity, Input]()
     for given in map(normalised, paths):
         for name in search.expanded(given):
             remote = kind_of(name) in (Kind.URL, Kind.STDIN)
             address = name if remote else str(Path(name).absolute())
             inputs.setdefault(
-                address if remote else os.path.realpath(name), Input(public_name(name), address)
+                address if remote else os.path.realpath(name),
+                Input(public_name(name), address, None if name == given else given),
             )
     if skipped := natsorted(set(search.skipped), key=str):
         some = ", ".join(map(str, skipped[:3])) + f" and {len(skipped) - 3} more" * (len(skipped) > 3)
@@ -57,8 +64,7 @@ def cause_of(error: Exception, source: Input) -> str:
 
 
 class _Search:
-    def __init__(self, clips: str | None) -> None:
-        self._clips = identity(clips) if clips else None
+    def __init__(self) -> None:
         self.skipped: list[Path] = []
 
     def expanded(self, given: str) -> list[str]:
@@ -84,7 +90,7 @@ class _Search:
                 stills.append(path)
             elif not self._is_video(path):
                 self.skipped.append(path)
-            elif not (identity(path.parent) == self._clips and is_clip(path)):
+            else:
                 videos.append(path)
         yield from map(str, videos)
         if len(stills) > 1 and not videos:

@@ -1,61 +1,84 @@
-"""What opening an input tells, and the chunks that it is split into."""
+"""What opening an input tells."""
 
 import bisect
-import itertools
+import contextlib
 import math
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
 
 from kinefuse_app.scan.inputs import Input, cause_of
 from kinefuse_stream.errors import SourceError
-from kinefuse_stream.reading.frames import EntryPoint, ReadOptions
+from kinefuse_stream.reading.frames import EntryPoint, ReadOptions, StreamInfo
 from kinefuse_stream.reading.recording import Recording
 from kinefuse_stream.reading.sources import open_source
-from kinefuse_stream.writing.clips import copy_suffix
+from kinefuse_stream.writing.clips import is_excerpt
+from kinefuse_stream.writing.copying import Coding, coding_of
 
-# In seconds. Each chunk pays for a warm-up, and a kill loses one for each worker.
-LEAST_SPLIT, LONGEST_CHUNK = 60, 120
-LEAST_CHUNK_BYTES = 10_000  # so that a wrong duration cannot make millions of chunks
+LEAST_BYTE_RATE = 80  # a second; below it the duration is wrong, and would make millions of chunks
+UNSET_CLOCK = 2001  # a camera that was never set counts from 1904, 1970 or 2000
 
 
 @dataclass(frozen=True)
 class Probe:
+    info: StreamInfo | None = None
     duration: float | None = None
-    most_chunks: float = 1
-    copy_suffix: str | None = None  # the container that clips can be copied into
-    entries: Sequence[EntryPoint] = ()
     measured: bool = False  # whether the duration is that of the video's packets, not a header's
+    divisible: bool = False  # whether reading can begin anywhere
+    entries: Sequence[EntryPoint] = ()
+    coding: Coding | None = None
+    has_sound: bool = False
+    created: float | None = None  # a POSIX time, from its metadata
+    is_excerpt: bool = False
     error: str | None = None
-
-    def spans(self) -> list[tuple[float, float | None]]:
-        """The same on any machine, so that the events do not depend on the number of workers."""
-        duration = self.duration or 0
-        count = 2 * math.ceil(duration / (2 * LONGEST_CHUNK)) if duration >= LEAST_SPLIT else 1
-        count = int(min(count, self.most_chunks))
-        starts = [round(n * duration / count, 3) for n in range(count)]
-        return list(itertools.zip_longest(starts, starts[1:]))
 
     def entry_before(self, time: float) -> EntryPoint | None:
         place = bisect.bisect(self.entries, time, key=lambda entry: entry.time)
         return self.entries[place - 1] if place else None
 
 
-def probe(source: Input) -> Probe:
+def probe(source: Input, fps: float | None) -> Probe:
     if source.is_stream:
         return Probe()
     try:
-        with closing(open_source(source.address, ReadOptions())) as opened:
+        with closing(open_source(source.address, ReadOptions(fps=fps, sound=True))) as opened:
             if opened.info.live:
                 raise SourceError(f"{opened.info.name}: a live stream has no end; use kinefuse run")
-            if not isinstance(opened, Recording):
-                return Probe(opened.info.duration, math.inf)
-            packets, size = opened.packets, opened.container.size
-            if not packets.seekable:
-                return Probe(opened.info.duration)
-            is_playlist = opened.container.format.name == "hls"
-            most = math.inf if is_playlist else max((size or 0) // LEAST_CHUNK_BYTES, 2)
-            entries, duration = packets.index() if packets.needs_index else ([], opened.info.duration)
-            return Probe(duration, most, copy_suffix(opened), entries, packets.needs_index)
+            if isinstance(opened, Recording):
+                return _of_a_file(opened, Path(source.address))
+            return Probe(opened.info, opened.info.duration, divisible=True)
     except SourceError as error:
         return Probe(error=cause_of(error, source))
+
+
+def _of_a_file(opened: Recording, path: Path) -> Probe:
+    packets, container, duration, entries = opened.packets, opened.container, opened.info.duration, []
+    coding, measured = coding_of(opened), packets.seekable and packets.needs_index
+    if not opened.timeline.timed and path.is_file():
+        duration = packets.count() * opened.timeline.period
+    elif measured:
+        entries, duration = packets.index()
+    size = math.inf if container.format.name == "hls" else container.size or 0
+    return Probe(
+        replace(opened.info, audio=None),
+        duration,
+        measured=measured,
+        divisible=packets.seekable and size >= LEAST_BYTE_RATE * (duration or 0),
+        entries=entries,
+        coding=coding,
+        has_sound=opened.info.audio is not None,
+        created=_created(container.metadata | opened.stream.metadata),
+        is_excerpt=is_excerpt(container, path),
+    )
+
+
+def _created(tags: dict[str, str]) -> float | None:
+    """Apple's tag is when filming began, where the usual one is when the file was last written."""
+    for name in ("com.apple.quicktime.creationdate", "creation_time", "DATE", "date"):
+        with contextlib.suppress(KeyError, ValueError):
+            text = tags[name]
+            if ":" in text and (clock := datetime.fromisoformat(text)).astimezone(UTC).year >= UNSET_CLOCK:
+                return clock.timestamp()
+    return None

@@ -1,35 +1,118 @@
-"""One self-contained page about a scan."""
+"""One self-contained page about a scan. The page lays itself out, from the data that is gathered here."""
 
-import base64
-import bisect
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
-import cv2
-import jinja2
 import numpy as np
 
 from kinefuse.objects.events import Event
-from kinefuse_app.scan.findings import Findings, as_thumbnail, clock_time
-from kinefuse_app.scan.inputs import Input
+from kinefuse_app.scan.cameras import grouped
+from kinefuse_app.scan.clips import Cut
+from kinefuse_app.scan.findings import Findings, clock_time
+from kinefuse_app.scan.period import Period, local
+from kinefuse_app.scan.problems import problems_in
+from kinefuse_app.scan.recordings import Recording
+from kinefuse_app.scan.thumbnails import heat_map, shrunk_to
+from kinefuse_app.web.pages import page
 from kinefuse_stream.writing.targets import writing_to
 
-TIMELINE_BARS = 300
+PICTURE_BYTES = 14_000_000  # in all; a browser takes a second over a few times that
 
 
 def write_report(
-    path: Path, findings: Mapping[Input, Findings], clips: Mapping[tuple[Input, Event], Path]
+    path: Path,
+    findings: Mapping[Recording, Findings],
+    cuts: Mapping[tuple[Recording, Event], Cut],
+    failures: Sequence[str],
+    period: Period,
 ) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    contents = _Contents(cuts, path.absolute().parent, period)
+    for recordings in grouped(findings, lambda recording: recording.camera):
+        contents.add_camera({recording: findings[recording] for recording in recordings})
+    share = PICTURE_BYTES / (sum(map(len, contents.pictures)) or 1)
+    stream = page("report.html").stream(
+        data={"cameras": contents.cameras, "events": contents.events},
+        pictures=(shrunk_to(picture, share) for picture in contents.pictures),
+        problems=[*problems_in(findings), *(("", cause) for cause in failures)],
+        footage=clock_time(sum(found.covered - found.unreadable for found in findings.values()))[:-2],
+        files=sum(len(recording.files) for recording, found in findings.items() if found.covered),
     )
-    templates.filters.update(clock=clock_time, bars=_bars, heat_map=_heat_map, thumbnails=_thumbnails)
-    links = {key: link_to(clip, path.absolute().parent) for key, clip in clips.items()}
-    page = templates.get_template("report.html").stream(findings=findings, links=links)
     with writing_to(path):
-        page.dump(str(path), "utf-8", errors="backslashreplace")
+        stream.dump(str(path), "utf-8", errors="backslashreplace")
+
+
+class _Contents:
+    def __init__(self, cuts: Mapping[tuple[Recording, Event], Cut], folder: Path, period: Period) -> None:
+        self._cuts, self._folder, self._period = cuts, folder, period
+        self.cameras: list[dict[str, Any]] = []
+        self.events: list[dict[str, Any]] = []
+        self.pictures: list[str] = []  # the others refer to these by number
+
+    def add_camera(self, findings: Mapping[Recording, Findings]) -> None:
+        first = next(iter(findings))
+        backdrop = next((found.backdrop for found in findings.values() if found.backdrop), None)
+        heats = [found.heat for found in findings.values() if found.heat is not None]
+        for recording, found in findings.items():
+            self._add_events(recording, found)
+        self.cameras.append(
+            {
+                "name": first.files[0].source.name if first.clock_at(0) is None else first.camera,
+                "dated": first.clock_at(0) is not None,
+                "spans": [span for each in findings.items() for span in self._spans(*each)],
+                "backdrop": self._picture(backdrop if heats else None),
+                "heat": self._picture(
+                    heat_map(backdrop, np.sum(heats, axis=0)) if backdrop and heats else None
+                ),
+            }
+        )
+
+    def _add_events(self, recording: Recording, found: Findings) -> None:
+        moments = found.best_moments()
+        for event in found.motion:
+            file, best, cut = (
+                recording.file_at(event.start),
+                moments.get(event),
+                self._cuts.get((recording, event)),
+            )
+            self.events.append(
+                {
+                    "camera": len(self.cameras),
+                    "at": _wall(recording, event.start),
+                    "length": round(event.end - event.start, 1),
+                    "size": round(100 * best.share, 2) if best else 0,
+                    "zones": event.zones,
+                    "box": [round(part, 3) for part in event.box or (0, 0, 1, 1)],
+                    "file": file.source.name,
+                    "offset": round(event.start - file.offset, 1),
+                    "picture": self._picture(best.picture if best else None),
+                    "clip": cut and link_to(cut.path, self._folder),
+                    "lead": cut and round(max(event.start - cut.begins, 0), 2),
+                }
+            )
+
+    def _spans(self, recording: Recording, found: Findings) -> Iterator[tuple[str, float, float]]:
+        """What was read, and over that what could not be, and the gaps: each kind, start and length."""
+        for start, end in recording.asked_for(self._period):
+            yield "read", _wall(recording, start), round(max(min(end, found.reached) - start, 0), 1)
+        for event in found.events:
+            if event.type in ("unreadable", "gap"):
+                yield event.type, _wall(recording, event.start), round(event.end - event.start, 1)
+
+    def _picture(self, jpeg: str | None) -> int | None:
+        if jpeg is None:
+            return None
+        self.pictures.append(jpeg)
+        return len(self.pictures) - 1
+
+
+def _wall(recording: Recording, time: float) -> float:
+    """The local time as if it were UTC, so that the page shows the same in every time zone."""
+    clock = recording.clock_at(time)
+    return round(time if clock is None else local(clock).replace(tzinfo=UTC).timestamp(), 2)
 
 
 def link_to(clip: Path, folder: Path) -> str:
@@ -37,36 +120,3 @@ def link_to(clip: Path, folder: Path) -> str:
         return "./" + quote(os.fsencode(Path(os.path.relpath(clip, folder)).as_posix()))
     except ValueError:  # on Windows, from another drive
         return clip.as_uri()
-
-
-def _bars(found: Findings) -> list[tuple[float, float, float]]:
-    """Left, width and height of each bar of the timeline, from 0 to 1."""
-    step = max(found.reached / TIMELINE_BARS, 1)
-    peaks: dict[int, float] = {}
-    for second, share in found.activity:
-        peaks[int(second / step)] = max(peaks.get(int(second / step), 0), share)
-    highest = max(peaks.values(), default=0) or 1
-    return [
-        (n * step / found.reached, step / found.reached, (peak / highest) ** 0.5) for n, peak in peaks.items()
-    ]
-
-
-def _heat_map(found: Findings) -> str:
-    assert found.backdrop and found.heat is not None
-    grey = np.asarray(
-        cv2.imdecode(np.frombuffer(base64.b64decode(found.backdrop), np.uint8), cv2.IMREAD_GRAYSCALE)
-    )
-    heat = np.sqrt(cv2.resize(found.heat, grey.shape[::-1]) / (found.heat.max() or 1))
-    colours = cv2.applyColorMap((60 + 195 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)
-    opacity = np.minimum(3 * heat, 0.85)[..., None]
-    return as_thumbnail((opacity * colours + (1 - opacity) * 0.7 * grey[..., None]).astype(np.uint8))
-
-
-def _thumbnails(found: Findings) -> list[tuple[Event, str | None]]:
-    """Each motion event, with the best of the highlights that its chunks offered."""
-    events = found.motion
-    starts = [event.start for event in events]
-    best = {
-        bisect.bisect(starts, h.time) - 1: h.picture for h in sorted(found.highlights, key=lambda h: h.share)
-    }
-    return [(event, best.get(number)) for number, event in enumerate(events)]

@@ -1,0 +1,71 @@
+"""The time of day that `--since` and `--until` ask for. It imports nothing heavy."""
+
+import contextlib
+import math
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+
+Span = tuple[float, float]  # POSIX times
+Moment = datetime | date | time
+
+LONGEST_FILE = 86400.0  # seconds that a file is taken to last, where nothing tells
+
+
+def moment(text: str) -> Moment:
+    padded = re.sub(r"(^|[ T])(\d:)", r"\g<1>0\2", text.strip())
+    with contextlib.suppress(ValueError):
+        if re.match(r"\d\d:", padded):
+            return time.fromisoformat(padded)
+        return date.fromisoformat(padded) if len(padded) <= 10 else datetime.fromisoformat(padded)
+    raise ValueError(f"{text!r} is not a date or time; give one like '2026-03-14 19:47', 2026-03-14 or 19:47")
+
+
+def local(posix: float) -> datetime:
+    return datetime.fromtimestamp(posix).astimezone()
+
+
+@dataclass(frozen=True)
+class Period:
+    """A time alone means each day, and a date alone takes in the whole of that day."""
+
+    since: Moment | None = None
+    until: Moment | None = None
+
+    def __bool__(self) -> bool:
+        return self.since is not None or self.until is not None
+
+    @property
+    def is_empty(self) -> bool:
+        first, last = self._bounds()
+        return first >= last or (isinstance(self.since, time) and self.since == self.until)
+
+    def within(self, start: float, end: float) -> list[Span]:
+        """The parts of a span that were asked for."""
+        first, last = self._bounds()
+        start, end = max(start, first), min(end, last)
+        if start >= end:
+            return []
+        if not (isinstance(self.since, time) or isinstance(self.until, time)):
+            return [(start, end)]
+        opens, closes = (each if isinstance(each, time) else time() for each in (self.since, self.until))
+        overnight = timedelta(closes.replace(tzinfo=None) <= opens.replace(tzinfo=None))
+        days = [local(start).date() + timedelta(n) for n in range(-2, int(end - start) // 86400 + 3)]
+        spans = [
+            (datetime.combine(day, opens).timestamp(), datetime.combine(day + overnight, closes).timestamp())
+            for day in days
+        ]
+        return [(max(start, a), min(end, b)) for a, b in spans if a < end and b > start]
+
+    def _bounds(self) -> Span:
+        return _instant(self.since, 0, -math.inf), _instant(self.until, 1, math.inf)
+
+
+def _instant(given: Moment | None, days_on: int, otherwise: float) -> float:
+    if isinstance(given, datetime):
+        return given.timestamp()
+    return (
+        datetime.combine(given + timedelta(days_on), time()).timestamp()
+        if isinstance(given, date)
+        else otherwise
+    )
