@@ -14,7 +14,7 @@ from kinefuse_app.scan.period import Period
 from kinefuse_app.scan.probe import Probe
 from kinefuse_app.scan.recordings import File, Recording
 from kinefuse_app.scan.report import write_report
-from kinefuse_app.scan.thumbnails import as_jpeg
+from kinefuse_app.scan.thumbnails import thumbnail
 
 CODECS = {
     "h264.mp4": "-c copy",
@@ -66,7 +66,7 @@ def test_each_codecs_clip_plays_from_its_event_and_a_zone_becomes_a_flag(recorde
 
 def test_one_event_in_thousands_is_found_on_a_phone(browser):
     dice, monday, week = np.random.default_rng(0), datetime(2026, 3, 9).timestamp(), 7 * 86400
-    picture = as_jpeg(dice.integers(255, size=(27, 48, 3), dtype=np.uint8))
+    picture = thumbnail(dice.integers(255, size=(27, 48, 3), dtype=np.uint8))
     events = [
         Event(
             "motion", start, start + 3 + 60 * (n == 777), zones=("drive",) * (n % 1000 == 0), box=(0, 0, 1, 1)

@@ -13,8 +13,8 @@ from distributed import Client, LocalCluster
 from helpers import about, decoded, ffmpeg, probe, program, records, spans, until
 
 from bench.rtsp import free_port
+from kinefuse.methods.auto import AutoMethod
 from kinefuse.options import Options
-from kinefuse.segmenter import Segmenter
 from kinefuse.synthetic import Mover, Scene
 from kinefuse_app.scan.checkpoint import digest, fingerprint
 from kinefuse_app.scan.chunk import Chunk, scan_chunk
@@ -57,18 +57,16 @@ def test_scan_agrees_with_run(long, cli):
 
 @pytest.mark.parametrize("clock", [False, True])
 def test_quiet_footage_hardly_wakes_the_segmenter(monkeypatch, clock):
-    scene, seen, advance = Scene(seconds=40, fps=5, noise=3), [], Segmenter.advance
+    scene, seen, advance = Scene(seconds=40, fps=5, noise=3), [], AutoMethod.step
     stamped = (
         cv2.putText(p, f"{n // 5 % 10}.{n % 5 * 2}" * clock, (9, 20), 0, 0.4, (255, 255, 255))
         for n, (p, _) in enumerate(scene)
     )
     save_video(Path("quiet.mp4"), stamped, scene.fps)
-    monkeypatch.setattr(
-        Segmenter, "advance", lambda *frame, **more: seen.append(1) or advance(*frame, **more)
-    )
+    monkeypatch.setattr(AutoMethod, "step", lambda *frame, **more: seen.append(1) or advance(*frame, **more))
     found = scan_chunk(Chunk((Piece("quiet.mp4", ReadOptions(skim=True)),), 0, Options()))
     assert (found.events, found.reached) == ([], 40)
-    assert len(seen) <= 42 + 50 * clock  # of 200
+    assert len(seen) <= 52 + 50 * clock  # of 200
 
 
 def test_input_that_cannot_seek_is_read_straight_through(long, cli):

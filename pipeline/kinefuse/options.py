@@ -8,10 +8,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, Self, TypedDict, get_args
 
 METHODS = ("auto", "paper")
-VIEWS = ("overlay", "stages", "matte", "cutout")
+View = Literal["overlay", "stages", "matte", "cutout"]
+Layer = Literal["tint", "outline", "box", "id", "trail", "zones"]
+VIEWS: tuple[View, ...] = get_args(View)
+LAYERS: tuple[Layer, ...] = get_args(Layer)
 PAPER_ONLY = ("classes", "regions", "beta", "sweeps")
 PLACES = ("zone", "ignore", "line")
 
@@ -27,6 +30,26 @@ Shape = str | os.PathLike[str] | Sequence[Sequence[float]] | ArrayLike
 class Named(NamedTuple):
     name: str
     shape: Shape
+
+
+# One shape, several, or several by name.
+Places = Shape | Sequence[Shape | Named] | Mapping[str, Shape]
+
+
+class Keywords(TypedDict, total=False):
+    """The fields of `Options`, as a caller may give them."""
+
+    method: Literal["auto", "paper"]
+    window: int | Literal["auto"]
+    sensitivity: float
+    hold: float
+    zone: Places
+    ignore: Places
+    line: Places
+    classes: int
+    regions: int
+    beta: float
+    sweeps: int
 
 
 def _option(default: Any, purpose: str, *, within: tuple[float, float] | None = None) -> Any:
@@ -69,6 +92,10 @@ class Options:
                     f"{name} belongs to the paper's method; choose method paper, or leave it out"
                 )
 
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        return cls(**keywords)
+
     def zone_pictures(self) -> list[str]:
         shapes = (name_and_shape(zone)[1] for zone in (*self.zone, *self.ignore))
         return [str(shape) for shape in shapes if is_picture(shape)]
@@ -78,11 +105,13 @@ def _listed(places: Any) -> tuple[Any, ...]:
     """From a list, a dict by name, or one that was given without its list."""
     if isinstance(places, Mapping):
         return tuple(Named(str(name), shape) for name, shape in places.items())
-    return (
-        (places,)
-        if isinstance(places, str | os.PathLike) or getattr(places, "ndim", 0) == 2
-        else tuple(places)
+    if isinstance(places, str | os.PathLike) or getattr(places, "ndim", 0) == 2:
+        return (places,)
+    listed = tuple(places)
+    is_a_point = (
+        bool(listed) and isinstance(listed[0], Sequence) and all(isinstance(part, Real) for part in listed[0])
     )
+    return (listed,) if is_a_point and len(listed[0]) == 2 else listed
 
 
 def name_and_shape(place: Shape | Named) -> tuple[str | None, Shape]:

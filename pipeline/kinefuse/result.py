@@ -1,55 +1,98 @@
 """What the segmenter says of one frame."""
 
-from collections.abc import Set
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import cv2
 import numpy as np
 
-from kinefuse.arrays import Labels, Picture, as_bgr
+from kinefuse.arrays import Array, Labels, Picture, as_bgr
 from kinefuse.objects.events import Event
-from kinefuse.objects.observation import Object, Segmentation
+from kinefuse.objects.observation import Object, Observation, Segmentation
 from kinefuse.objects.trails import Trail
-from kinefuse.render import views
-from kinefuse.render.overlay import Patch, patches
+from kinefuse.options import View
+from kinefuse.render.matte import cutout, matte
+from kinefuse.render.overlay import Layers, Patch, checked_layers, patches
 from kinefuse.render.places import Places
+from kinefuse.render.stages import stages
+from kinefuse.spatial.images import Image
 
 if TYPE_CHECKING:
     import supervision
 
+LEAST_CONFIDENCE = 0.01  # MOTChallenge takes 0 for a line to be ignored
+
+
+class Tracking(NamedTuple):
+    """By id."""
+
+    trails: Mapping[int, Trail]
+    confidences: Mapping[int, float]
+
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """It stays valid after later frames."""
+    """It stays valid after later frames, and can be pickled."""
 
     index: int
     time: float  # seconds
-    frame: Picture = field(repr=False)
+    _image: Image = field(repr=False)
     _found: Segmentation = field(repr=False)
-    _trails: dict[int, Trail] = field(repr=False)
+    _tracking: Tracking = field(repr=False)
     _places: Places = field(repr=False)
     events: list[Event]  # those that began or ended on this frame
 
     @property
+    def frame(self) -> Picture:
+        return self._image.picture
+
+    @cached_property
     def labels(self) -> Labels:
         """uint8 (H, W); 0 is the scene."""
-        return self._found.labels
+        return self._found.fields.labels()
+
+    @property
+    def rough(self) -> Labels:
+        """The labels before the fusion, on a smaller grid. They cost nothing more."""
+        return self._found.rough
+
+    @cached_property
+    def camera(self) -> Array:
+        """3x3, from the last frame's pixels to this one's, for the scene."""
+        return self._found.fields.camera()
 
     @cached_property
     def objects(self) -> list[Object]:
-        objects = []
-        for seen in self._found.observations:
-            left, top = (max(int(edge) - self._found.margin, 0) for edge in seen.box[:2])
-            right, bottom = (int(edge) + self._found.margin for edge in seen.box[2:])
-            own = (self.labels[top:bottom, left:right] == seen.label).view(np.uint8)
-            if area := int(np.count_nonzero(own)):
-                x, y, width, height = cv2.boundingRect(own)
-                objects.append(
-                    Object(seen.id, seen.label, (left + x, top + y, width, height), area, seen.velocity)
-                )
-        return objects
+        return list(filter(None, map(self._object, self._found.observations)))
+
+    def _object(self, seen: Observation) -> Object | None:
+        left, top = (max(int(edge) - self._found.margin, 0) for edge in seen.box[:2])
+        right, bottom = (int(edge) + self._found.margin for edge in seen.box[2:])
+        own = self.labels[top:bottom, left:right] == seen.label
+        if not (area := int(np.count_nonzero(own))):
+            return None
+        x, y, width, height = cv2.boundingRect(own.view(np.uint8))
+        box = np.s_[y : y + height, x : x + width]
+        return Object(
+            id=seen.id,
+            label=seen.label,
+            box=(left + x, top + y, width, height),
+            area=area,
+            velocity=seen.velocity,
+            confidence=max(self._tracking.confidences[seen.id], LEAST_CONFIDENCE),
+            mask=own[box].copy(),
+            crop=self.frame[top:bottom, left:right][box].copy(),
+        )
+
+    @property
+    def zones_in_motion(self) -> list[str]:
+        return self._places.in_motion
+
+    def carried_to(self, image: Image, time: float, index: int) -> Self:
+        """For a frame that was not segmented."""
+        return replace(self, index=index, time=time, _image=image, events=[])
 
     @property
     def remembered(self) -> Set[int]:
@@ -61,30 +104,36 @@ class Result:
         x, y, width, height = found.box
         return self._places.zones.touched(self.labels, found.label, (x, y, x + width, y + height))
 
-    def overlay(self) -> Picture:
-        """The BGR frame, with each object tinted and outlined, its id and its trail."""
+    def overlay(self, draw: Layers = None) -> Picture:
+        """The BGR frame, with each object tinted and outlined, its id and its trail, or what `draw` names."""
         picture = as_bgr(self.frame).copy()
-        for left, top, pixels in self.overlay_patches():
+        for left, top, pixels in self.overlay_patches(draw):
             picture[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
         return picture
 
-    def overlay_patches(self) -> list[Patch]:
+    def overlay_patches(self, draw: Layers = None) -> list[Patch]:
         """Where the overlay differs from the frame, so that an encoder need convert no more than that."""
-        return patches(
-            self.frame, self.labels, self.objects, self._trails, self._places.strokes(self.labels.shape)
-        )
+        layers = checked_layers(draw)
+        strokes = self._places.strokes(self._image.shape, lines=draw is None, zones="zones" in layers)
+        if not (self.objects or strokes):
+            return []
+        return patches(self.frame, self.labels, self.objects, self._tracking.trails, strokes, layers)
 
-    def view(self, name: str) -> Picture:
+    def _repr_png_(self) -> bytes:
+        """For notebooks."""
+        return cv2.imencode(".png", self.overlay())[1].tobytes()
+
+    def view(self, name: View) -> Picture:
         """`overlay` or `stages` (BGR), `matte` (grey) or `cutout` (BGRA, black where transparent)."""
         match name:
             case "overlay":
                 return self.overlay()
             case "stages":
-                return views.stages(self.frame, self._found.stages(), self.overlay(), self.objects)
+                return stages(self.frame, self._found.fields.stages(), self.overlay(), self.objects)
             case "matte":
-                return views.matte(self.labels)
+                return matte(self.frame, self.labels, self.objects)
             case "cutout":
-                return views.cutout(self.frame, self.labels)
+                return cutout(self.frame, self.view("matte"))
         raise ValueError(f"view must be overlay, stages, matte or cutout; got {name!r}")
 
     def to_supervision(self) -> "supervision.Detections":
@@ -99,7 +148,7 @@ class Result:
         return supervision.Detections(
             xyxy=boxes,
             mask=self.labels == np.array([found.label for found in objects], np.uint8)[:, None, None],
-            confidence=np.ones(len(objects), np.float32),
+            confidence=np.array([found.confidence for found in objects], np.float32),
             class_id=np.zeros(len(objects), int),
             tracker_id=np.array([found.id for found in objects], int),
             data={"velocity": np.array([found.velocity for found in objects]).reshape(-1, 2)},

@@ -3,12 +3,11 @@
 import itertools
 import math
 from collections import Counter
-from typing import Any
-
-import numpy as np
+from typing import Unpack
 
 from kinefuse.arrays import Picture, checked_picture
 from kinefuse.methods.auto import AutoMethod
+from kinefuse.methods.gate import GatedMethod
 from kinefuse.methods.paper import PaperMethod
 from kinefuse.objects.events import Event, MotionEvents, enough_evidence
 from kinefuse.objects.evidence import Witness
@@ -16,9 +15,10 @@ from kinefuse.objects.lines import LineCounter
 from kinefuse.objects.observation import Observation, Segmentation
 from kinefuse.objects.trails import Trails
 from kinefuse.objects.zones import Zones
-from kinefuse.options import Options
+from kinefuse.options import Keywords, Options
 from kinefuse.render.places import Places
-from kinefuse.result import Result
+from kinefuse.result import Result, Tracking
+from kinefuse.spatial.images import ArrayImage, Image
 from kinefuse_stream.limits import DEFAULT_FPS, size_problem
 
 DEFAULT_PERIOD = 1 / DEFAULT_FPS  # seconds between frames that come without a time
@@ -33,13 +33,14 @@ class Segmenter:
     Keywords are the fields of `Options`, named as the command's flags are.
     """
 
-    def __init__(self, **options: Any) -> None:
-        self.options = Options(**options)
-        self.zones = Zones(self.options)
+    def __init__(self, **options: Unpack[Keywords]) -> None:
+        self.options = Options.of(options)
+        self.zones = self._zones = Zones(self.options)  # any thread may replace the first
         self._witness, self._lines = Witness(), LineCounter(self.zones.lines)
         self._ids = itertools.count(1)
         self._events, self._trails = MotionEvents(), Trails()
-        self._method: AutoMethod | PaperMethod | None = None
+        self._method: GatedMethod | PaperMethod | None = None
+        self._glitch = False
         self._shape: tuple[int, ...] = ()
         self._index, self._time, self._elapsed, self._last_change = -1, -math.inf, math.inf, -math.inf
 
@@ -52,43 +53,51 @@ class Segmenter:
         """
         if time is None:
             time = round(self._time + DEFAULT_PERIOD, 6) if self._index >= 0 else 0.0
-        return self.advance(frame, time, self._index + 1, borrowed=True)
+        frame = checked_picture(frame)
+        if problem := size_problem(frame.shape[1], frame.shape[0]):
+            raise ValueError(problem)
+        result = self.advance(ArrayImage(frame, borrowed=True), float(time), self._index + 1)
+        _ = result.labels
+        return result
 
-    def advance(
-        self, picture: Picture, time: float, index: int, *, borrowed: bool = False, downscaled: int = 1
-    ) -> Result:
-        """`update` for a frame that has its own number. It is copied only if it is `borrowed`."""
-        picture, time = checked_picture(picture), float(time)
-        height, width = shape = picture.shape[:2]
+    def advance(self, image: Image, time: float, index: int) -> Result:
+        """`update` for a frame that has its own number. The fusion waits until the labels are asked for."""
         if not self._time < time < math.inf:
             raise ValueError(
                 f"time must be finite and later than the last frame's, {self._time:g}; got {time:g}"
             )
-        if problem := size_problem(width, height):
-            raise ValueError(problem)
         elapsed = DEFAULT_PERIOD if self._index < 0 else max(time - self._time, _SHORTEST_STEP)
         events = self.finish() if self._index > 0 and elapsed > max(LONGEST_STEP, 4 * self._elapsed) else []
-        resized = self._method is not None and shape != self._shape
-        if self._method is None or resized:
-            method = PaperMethod if self.options.method == "paper" else AutoMethod
-            self._method, self._shape = method(self.options, self.zones.mask(*shape), self._ids), shape
-            if isinstance(self._method, AutoMethod):
-                self._method.downscaled = downscaled
+        resized = self._method is not None and image.shape != self._shape
         self._index, self._time, self._elapsed = index, time, elapsed
-
-        kept = np.empty_like(picture) if borrowed else None
-        found = self._method.step(picture, elapsed, kept)
+        found = self._method_for(image.shape).step(image, elapsed, glitch=self._glitch)
+        self._glitch = False
         if change := "size" if resized else found.change:
             if time - self._last_change > _ONE_CHANGE:
                 events.append(Event("scene-change", time, time, change))
             self._last_change = time
         events += self._what_happened(found)
         trails = self._trails.extended(found.observations, time, elapsed)
-        places = Places(self.zones, self.crossings.copy())
-        return Result(index, time, picture if kept is None else kept, found, trails, places, events)
+        places = Places(self._zones, self.crossings.copy(), self._events.zones_in_motion(time))
+        confidences = {id_: evidence.confidence for id_, evidence in self._witness.of.items()}
+        return Result(index, time, image, found, Tracking(trails, confidences), places, events)
+
+    def _method_for(self, shape: tuple[int, ...]) -> GatedMethod | PaperMethod:
+        zones, starts = self.zones, self._method is None or shape != self._shape
+        if self._method is None or starts:
+            is_paper = self.options.method == "paper"
+            self._method = (
+                PaperMethod(self.options, self._ids)
+                if is_paper
+                else GatedMethod(AutoMethod(self.options, self._ids))
+            )
+        if starts or zones is not self._zones:
+            self._method.restrict(zones.mask(*shape))
+        self._shape, self._zones = shape, zones
+        return self._method
 
     def _what_happened(self, found: Segmentation) -> list[Event]:
-        time, elapsed, size = self._time, self._elapsed, math.sqrt(found.labels.size)
+        time, elapsed, size = self._time, self._elapsed, math.sqrt(math.prod(self._shape))
         moving = self._witness.update(found.observations, found.remembered, time, elapsed, size)
         evidence, enough = self._witness.of, enough_evidence(self.options.sensitivity)
         credible = {seen.id for seen in moving if evidence[seen.id].weight >= enough}
@@ -105,16 +114,18 @@ class Segmenter:
             (min(right, width) - left) / width,
             (min(bottom, height) - top) / height,
         )
-        zones, confidence = (
-            self.zones.touched(found.labels, seen.label, seen.box),
-            self._witness.of[seen.id].confidence,
-        )
+        zones = self._zones.touched(found.rough, seen.label, [edge / found.factor for edge in seen.box])
+        confidence = self._witness.of[seen.id].confidence
         return Event("motion", self._time, self._time, zones=zones, box=box, confidence=confidence)
 
     def expect_glitch(self) -> None:
         """The next frame may differ from the last through a fault in decoding, which is no mover."""
-        if isinstance(self._method, AutoMethod):
-            self._method.glitch = True
+        self._glitch = True
+
+    def end_warm_up(self, time: float) -> None:
+        """What happened before `time` is forgotten, but not what the scene looks like or who is in it."""
+        self._events = MotionEvents(quiet_until=time)
+        self._lines.counts.clear()
 
     def finish(self) -> list[Event]:
         """End the video, and return the events that were still open. A later frame starts afresh."""
@@ -127,13 +138,9 @@ class Segmenter:
         return self._events.open is not None
 
     @property
-    def alert(self) -> bool:
-        """Whether anything is moving, or an event is open."""
-        return self.busy or self._events.undecided
-
-    @property
-    def zones_in_motion(self) -> list[str]:
-        return self._events.zones_in_motion(self._time)
+    def is_quiet(self) -> bool:
+        """Whether nothing is changing or being followed, so that frames can be left out."""
+        return self._method is not None and self._method.is_quiet
 
     @property
     def crossings(self) -> Counter[tuple[str, str]]:

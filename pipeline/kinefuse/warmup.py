@@ -1,6 +1,7 @@
 """Loads or compiles a method's kernels before they are needed."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from kinefuse.segmenter import Segmenter
 from kinefuse.synthetic import demo_scene
 
 
-def warm_up(method: str, window: int | str = "auto") -> Result:
+def warm_up(method: Literal["auto", "paper"], window: int | Literal["auto"] = "auto") -> Result:
     scene = replace(demo_scene((640, 360)), fps=10, props=0)
     segmenter = Segmenter(method=method, window=window)
     results = [segmenter.update(scene.frame(index)[0]) for index in range(4)]

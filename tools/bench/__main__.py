@@ -8,7 +8,7 @@ import click
 import cv2
 import numpy as np
 
-from bench import accuracy, identities, live, paper, refinement, speed
+from bench import accuracy, cameras, identities, live, paper, refinement, speed
 from bench.rtsp import MediaServer
 from bench.sequences import MANIFEST, find_sequences
 from kinefuse.flow.simoncelli import pyramid, simoncelli_flow
@@ -19,7 +19,7 @@ existing = click.Path(exists=True, path_type=Path)
 
 @click.group()
 def bench() -> None:
-    """kinefuse's benchmarks. Some need ffmpeg, mediamtx or dvr-scan on PATH."""
+    """kinefuse's benchmarks. Some need ffmpeg, mediamtx, motion or dvr-scan on PATH."""
 
 
 @bench.command("accuracy")
@@ -74,6 +74,21 @@ def time_live(soak: bool) -> None:
             live.soak(server, Path(folder), 100_000, 50)
         else:
             live.relay(server, Path(folder))
+
+
+@bench.command("watch")
+@click.argument("source", type=existing)
+@click.option("--cameras", "counts", type=int, multiple=True, help="Try so many busy 640x360 cameras.")
+@click.option("--soak", type=int, metavar="MINUTES", help="Eight cameras, whose server keeps restarting.")
+def time_watch(source: Path, counts: tuple[int, ...], soak: int | None) -> None:
+    """Cameras made from a busy clip, beside the Motion daemon."""
+    with tempfile.TemporaryDirectory() as folder, MediaServer("mediamtx", Path(folder)) as server:
+        if soak:
+            cameras.soak(server, Path(folder), source, soak)
+        elif counts:
+            cameras.capacity(server, Path(folder), source, counts)
+        else:
+            cameras.cost(server, Path(folder), source)
 
 
 @bench.command()

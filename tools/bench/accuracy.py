@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from unittest import mock
 
 import cv2
@@ -28,11 +28,11 @@ class Scores(NamedTuple):
         return self.jaccard if group == "moving" else self.f_measure
 
 
-def ours(sequence: Sequence, window: int | str = "auto") -> Iterator[Array]:
+def ours(sequence: Sequence, window: int | Literal["auto"] = "auto") -> Iterator[Array]:
     return (result.labels > 0 for result in kinefuse.segment(sequence.source, window=window))
 
 
-def held_out(networks: Path, sequence: Sequence, window: int | str = "auto") -> Iterator[Array]:
+def held_out(networks: Path, sequence: Sequence, window: int | Literal["auto"] = "auto") -> Iterator[Array]:
     """With the network that `python -m train --folds` made without this sequence."""
     with mock.patch(
         "kinefuse.motion.network.shipped", (networks / f"without-{sequence.fold}.onnx").read_bytes

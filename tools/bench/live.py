@@ -29,7 +29,7 @@ class _TimedOutputs(Outputs):
 
     delays: list[float] = field(default_factory=list)
 
-    def opened(self, stats: RunStats, claims: ExitStack) -> Iterator[Sink]:
+    def opened(self, segmenter: kinefuse.Segmenter, stats: RunStats, claims: ExitStack) -> Iterator[Sink]:
         delays, (url,) = self.delays, self.output
 
         class Timed(VideoSink):

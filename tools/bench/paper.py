@@ -13,6 +13,7 @@ from bench.baselines import affine_map, region_vote
 from kinefuse.arrays import Labels
 from kinefuse.methods.paper import PaperMethod
 from kinefuse.options import Options
+from kinefuse.spatial.images import ArrayImage
 from kinefuse.synthetic import Mover, Scene, demo_scene
 
 WINDOWS = (3, 7, 11, 21, 31)
@@ -56,9 +57,9 @@ def bad_pixels(labels: Labels, truth: Labels, count: int) -> float:
 
 def _row(scene: Scene) -> list[float]:
     count = len(scene.movers) + 1
-    method, rows = PaperMethod(Options(method="paper", classes=count), None, iter(range(1, 1000))), []
+    method, rows = PaperMethod(Options(method="paper", classes=count), iter(range(1, 1000))), []
     for index, (picture, truth) in enumerate(scene):
-        regions, planes, rough = method.step(picture, 1 / scene.fps).stages()
+        regions, planes, rough = method.step(ArrayImage(picture), 1 / scene.fps).fields.stages()
         flow = np.asarray(planes)
         if index in JUDGED_FRAMES:
             fields = [affine_map(flow, rough, count), region_vote(flow, regions, rough, count), rough]
@@ -72,11 +73,11 @@ def _warm_and_cold() -> None:
     warm, costs = kinefuse.Segmenter(method="paper", classes=4), list[tuple[float, ...]]()
     warm.update(frames[0][0])
     for picture, truth in frames[1:]:
-        method = PaperMethod(warm.options, None, iter(range(1, 1000)))
-        method.step(frames[len(costs)][0], 0.04)
+        method = PaperMethod(warm.options, iter(range(1, 1000)))
+        method.step(ArrayImage(frames[len(costs)][0]), 0.04)
         method.start_cold()
         began = time.perf_counter()
-        cold_labels = method.step(picture, 0.04).labels
+        cold_labels = method.step(ArrayImage(picture), 0.04).rough
         middle = time.perf_counter()
         warm_labels = warm.update(picture).labels
         costs.append(

@@ -72,10 +72,15 @@ class MediaServer:
         """Publish a clip over and over, as a camera would, until the server dies."""
         source = av.open(clip)
         output = av.open(self.url(path), "w", "rtsp", options={"rtsp_transport": "tcp"})
-        stream = output.add_stream_from_template(source.streams.video[0])
+        streams = [output.add_stream_from_template(stream) for stream in source.streams]
         output.start_encoding()
-        packets = [packet for packet in source.demux(video=0) if packet.size]
-        length = sum(seconds(packet.duration or 0, packet.time_base) for packet in packets)
+        packets = [packet for packet in source.demux() if packet.size]
+        length = sum(seconds(each.duration or 0, each.time_base) for each in packets if not each.stream_index)
+        packets = [
+            each
+            for each in packets
+            if not each.stream_index or 0 <= seconds(each.pts or 0, each.time_base) < length - 0.01
+        ]
 
         def send() -> None:
             began, shift = time.monotonic(), 0.0
@@ -88,7 +93,7 @@ class MediaServer:
                                 0,
                             )
                         )
-                        output.mux(retimed(packet, stream, shift))
+                        output.mux(retimed(packet, streams[packet.stream_index], shift))
                     shift += length
 
         threading.Thread(target=send, daemon=True).start()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Unpack
 
 import cv2
 import numpy as np
@@ -24,6 +25,7 @@ from bench.timing import (
     whole_process,
 )
 from kinefuse.arrays import Picture
+from kinefuse.options import Keywords
 from kinefuse_stream.writing.video import save_video
 
 FULL_HD = (1920, 1080)
@@ -35,7 +37,7 @@ def _row(work: str, ours: float, peer_name: str, peer: float) -> None:
     print(f"| {work} | {times[0]} | {peer_name} | {times[1]} | {peer / ours:.2f}x |", flush=True)
 
 
-def _updating(**options: object) -> Callable[[Picture], kinefuse.Result]:
+def _updating(**options: Unpack[Keywords]) -> Callable[[Picture], kinefuse.Result]:
     return kinefuse.Segmenter(**options).update
 
 

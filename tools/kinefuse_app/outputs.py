@@ -1,12 +1,13 @@
 """The outputs that a run was asked for: checked first, and opened only once there is a frame."""
 
 from collections.abc import Callable, Iterator, Sequence, Set
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
+from kinefuse.options import Layer, View
 from kinefuse.runner.run import Run
 from kinefuse.runner.segmenting import open_when_ready
 from kinefuse.runner.sinks import (
@@ -20,6 +21,8 @@ from kinefuse.runner.sinks import (
 )
 from kinefuse.runner.stats import RunStats
 from kinefuse.segmenter import Segmenter
+from kinefuse_app.notify.addresses import Address
+from kinefuse_app.values import DEFAULT_ADDRESS
 from kinefuse_stream.address import Kind, kind_of, normalised, portable, public_name, scheme_of, stem_of
 from kinefuse_stream.errors import UsageError
 from kinefuse_stream.reading.frames import ReadOptions, StreamInfo
@@ -39,12 +42,12 @@ from kinefuse_stream.writing.targets import (
 )
 from kinefuse_stream.writing.video import check_writable
 
-DEFAULT_ADDRESS = ("127.0.0.1", 8765)
+T = TypeVar("T")
 
 
 class Video(NamedTuple):
     target: str
-    view: str
+    view: View
     format: Format
 
 
@@ -53,7 +56,8 @@ class Outputs:
     """Named as the command's flags are."""
 
     output: Sequence[str] = ()
-    view: Sequence[str] = ()
+    view: Sequence[View] = ()
+    draw: Sequence[Layer] | None = None
     format: Sequence[str] = ()
     codec: str | None = None
     quality: int | None = None
@@ -64,6 +68,8 @@ class Outputs:
     clips: str | None = None
     serve: tuple[str, int] | None = None
     token: str | None = None
+    webhook: Address | None = None
+    mqtt: Address | None = None
     overwrite: bool = False
     inputs: Set[Identity] = frozenset()  # which no output may be
 
@@ -78,7 +84,7 @@ class Outputs:
         return bool(self.serve) or any(map(is_broadcast, self.output))
 
     def or_default(self, info: StreamInfo) -> Self:
-        if self.targets or self.serve:
+        if self.targets or self.serve or self.webhook or self.mqtt:
             return self
         if info.live:
             return replace(self, serve=DEFAULT_ADDRESS)
@@ -101,7 +107,7 @@ class Outputs:
         may_exist = self.targets if self.overwrite else added_to
         check_targets(self._files(), self._folders(), self.inputs, may_exist=may_exist)
 
-    def opened(self, stats: RunStats, claims: ExitStack) -> Iterator[Sink]:
+    def opened(self, segmenter: Segmenter, stats: RunStats, claims: ExitStack) -> Iterator[Sink]:
         """What may refuse to open comes first, so that a refusal leaves no file behind."""
         info = stats.info
         log = self._event_log() if info.live else None
@@ -109,14 +115,12 @@ class Outputs:
             claims.enter_context(
                 claimed(target, overwrite=self.overwrite or target == log, shared=target == log)
             )
-        if self.serve:
-            from kinefuse_app.web.sink import BrowserSink  # aiohttp takes a fifth of a second to import
-
-            yield BrowserSink(self.serve, self.token, stats)
+        if self.serve or self.webhook or self.mqtt:
+            yield from self._listening(segmenter, stats, claims)
         if self.masks and not self._masks_as_video():
             claims.enter_context(claimed_folder(self.masks))
         for target, view, chosen in self._videos():
-            yield VideoSink(target, chosen, view, info, watched=is_broadcast(target))
+            yield VideoSink(target, chosen, view, info, watched=is_broadcast(target), draw=self.draw)
 
         def replaceable(clip: Path) -> bool:
             return self.overwrite and not info.live and identity(clip) not in self.inputs
@@ -127,13 +131,35 @@ class Outputs:
             (self.objects, ObjectSink),
             (self.tracks, TrackSink),
             (self.events, partial(EventSink, append=bool(log))),
-            (self.clips, partial(ClipSink, info=info, replaceable=replaceable)),
+            (self.clips, partial(ClipSink, info=info, replaceable=replaceable, draw=self.draw)),
         ]
         for place, opener in openers:
             if place:
                 with writing_to(place):
                     sink = opener(place)
                 yield sink
+
+    def _listening(self, segmenter: Segmenter, stats: RunStats, claims: ExitStack) -> Iterator[Sink]:
+        """aiohttp takes a fifth of a second to import, so only runs that need these pay for them."""
+        from kinefuse_app.notify.receivers import receivers
+        from kinefuse_app.notify.sink import NotifyingSink
+        from kinefuse_app.web.feed import Feed
+        from kinefuse_app.web.history import Archive
+        from kinefuse_app.web.server import Server
+
+        name, camera = stats.info.name, stem_of(stats.info.name)
+        told = receivers(self.webhook, self.mqtt, camera, lambda: segmenter.zones.names, claims)
+        if self.serve:
+            log = self._event_log() if stats.info.live else None
+            archive = Archive(Path(log) if log else None, Path(self.clips) if self.clips else None, camera)
+            feed = Feed(
+                camera, name, segmenter, archive, troubles=lambda: (each.outbox.trouble for each in told)
+            )
+            feed.stats = stats
+            claims.enter_context(closing(Server(*self.serve, self.token, [feed])))
+            yield NotifyingSink(camera, [feed], watched=True)
+        if told:
+            yield NotifyingSink(camera, told)
 
     def _folders(self) -> list[str]:
         return list(filter(None, (self.clips, None if self._masks_as_video() else self.masks)))
@@ -157,7 +183,7 @@ class Outputs:
             videos.append(Video(target, view or "overlay", chosen))
         return videos
 
-    def _for_each_output(self, flag: str, values: Sequence[str]) -> Sequence[str | None]:
+    def _for_each_output(self, flag: str, values: Sequence[T]) -> Sequence[T | None]:
         if len(values) <= 1:
             return [values[0] if values else None] * len(self.output)
         if len(values) != len(self.output):
@@ -196,4 +222,6 @@ def prepare_run(source: str, reading: ReadOptions, segmenter: Segmenter, asked: 
         opened.close()
         raise
     needs_pacing = outputs.watched and not opened.info.live
-    return Run(Paced(opened, live=False) if needs_pacing else opened, segmenter, outputs.opened)
+    return Run(
+        Paced(opened, live=False) if needs_pacing else opened, segmenter, partial(outputs.opened, segmenter)
+    )

@@ -18,6 +18,7 @@ from kinefuse.methods.auto import AutoMethod
 from kinefuse.motion.measurements import BRIEF_SPEED
 from kinefuse.motion.network import Likelihood, Network
 from kinefuse.options import Options
+from kinefuse.spatial.images import ArrayImage
 from train.clips import Clip, Dice
 from train.footage import load, real_clip
 from train.scenes import synthetic_clip
@@ -66,11 +67,11 @@ def samples_of(clip: Clip, network: Likelihood, dice: Dice) -> Iterator[tuple[Ar
             return np.repeat(8 * (measurements[:, BRIEF_SPEED, None] - speed), 4, axis=1)
         return network(measurements)
 
-    method = AutoMethod(Options(window=1), None, itertools.count(1), likelihood)
+    method = AutoMethod(Options(window=1), itertools.count(1), likelihood)
     last = -1.0
     for time, picture, truth in clip:
         shown.clear()
-        method.step(picture, time - last)
+        method.step(ArrayImage(picture), time - last)
         last = time
         if shown and truth is not None and dice.chance(KEPT):
             _, channels, *grid = shown[0].shape

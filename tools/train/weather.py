@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import cv2
 import numpy as np
@@ -153,7 +154,7 @@ class Weather:
         return canvas
 
     def in_front(self, scene: Array, time: float) -> Picture:
-        light = np.float32(1)
+        light: Any = np.float32(1)
         if self._cloud:
             light = 1 + self._cloudiness * np.tanh(2 * self._cloud(time, np.zeros(2)))
         if self._lamp:  # headlights, a torch, or the shadow of something out of sight

@@ -1,11 +1,13 @@
 """The default method: motion is estimated on a small copy of the frame, and fused at full size."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from kinefuse.arrays import Labels, Picture
+from kinefuse.arrays import Array, Field, Labels, Picture, as_bgr
+from kinefuse.flow.homography import as_homography
 from kinefuse.flow.pair import FramePair, PairMatcher
 from kinefuse.fusion.upsample import upsample
 from kinefuse.fusion.vote import fuse_in_place
@@ -18,7 +20,8 @@ from kinefuse.objects.track import Track
 from kinefuse.objects.tracker import Tracker
 from kinefuse.options import Options
 from kinefuse.spatial.colour import ColourClasses, all_regions, regions_on_demand
-from kinefuse.spatial.working import Exposure, WorkingFrame, downscale_factor, working_picture
+from kinefuse.spatial.images import ArrayImage, Image
+from kinefuse.spatial.working import Exposure, WorkingFrame, downscale_factor, padded
 
 SWEEPS = 2
 
@@ -34,35 +37,69 @@ def least_area(factor: int) -> int:
     return min(max(100 // factor**2, 2), 8)
 
 
+@dataclass(frozen=True)
+class FusedFields:
+    image: Image
+    rough: Labels
+    odds: Field
+    flow: Sequence[Field]
+    motion: Array | None  # the camera's
+    table: Array  # from a colour to its class
+    window: int
+    allowed: Labels | None
+
+    def labels(self) -> Labels:
+        if not self.rough.any():
+            return np.zeros(self.image.shape, np.uint8)
+        labels, picture = self._upsampled(), self.image.picture
+        fuse_in_place(regions_on_demand(picture, self.table, self.window // 2), labels, self.window, SWEEPS)
+        if self.allowed is not None:
+            labels &= self.allowed
+        return labels
+
+    def stages(self) -> Stages:
+        return Stages(all_regions(self.image.picture, self.table), self.flow, self._upsampled())
+
+    def camera(self) -> Array:
+        scale = 2 * downscale_factor(self.image.shape)
+        return np.eye(3) if self.motion is None else as_homography(self.motion, self.flow[0].shape, scale)
+
+    def _upsampled(self) -> Labels:
+        return upsample(self.rough, self.odds, downscale_factor(self.image.shape), *self.image.shape)
+
+
 class AutoMethod:
-    def __init__(
-        self,
-        options: Options,
-        allowed: Labels | None,
-        ids: Iterator[int],
-        likelihood: Likelihood | None = None,
-    ) -> None:
+    def __init__(self, options: Options, ids: Iterator[int], likelihood: Likelihood | None = None) -> None:
         """Training brings a `likelihood` of its own."""
-        self._likelihood = likelihood or Network()
-        self._options, self._allowed, self._ids = options, allowed, ids
-        self._small_allowed = None if allowed is None else working_picture(allowed)[..., 0] >> 7
+        self._likelihood, self._options, self._ids = likelihood or Network(), options, ids
         self._previous: WorkingFrame | None = None
         self._changes = ChangeDetector()
-        self.downscaled = 1  # by how much the frames have been already
-        self.glitch = False  # whether the next frame is to be taken for the scene as it now looks
+        self.restrict(None)
 
-    def step(self, picture: Picture, elapsed: float, kept: Picture | None = None) -> Segmentation:
-        """If the picture may be altered later, `kept` is filled with a copy, for the result to hold."""
-        small, picture = working_picture(picture, kept), picture if kept is None else kept
-        self._factor, self._elapsed = downscale_factor(picture.shape), elapsed
+    def restrict(self, allowed: Labels | None) -> None:
+        """From the next frame on, look only where a mask of the frame's size is 255."""
+        self._allowed = allowed
+        self.small_allowed = None if allowed is None else padded(ArrayImage(allowed).small) >> 7
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it is following nothing, not even a doubtful newcomer."""
+        return self._previous is not None and not self._tracker.tracks
+
+    def step(self, image: Image, elapsed: float, *, glitch: bool = False) -> Segmentation:
+        """With a `glitch`, the frame is taken for the scene as it now looks."""
+        small, self._factor, self._elapsed = (
+            as_bgr(padded(image.small)),
+            downscale_factor(image.shape),
+            elapsed,
+        )
         if self._previous is None:
             self._start_cold(small)
-            return self._fused(picture, None)
+            return self.segmentation(image)
         previous = self._previous
         self._previous = frame = self._exposure.frame(small, elapsed)
         pair = self._matcher.match(frame, previous, self._field.belief, elapsed)
         change = self._changes.change(frame.coarse, previous.coarse, pair.origins, elapsed)
-        glitch, self.glitch = self.glitch, False
         change = None if glitch else change
         if change == "cut":
             self._start_cold(small)
@@ -70,7 +107,8 @@ class AutoMethod:
             self._field.relight(self._expose_afresh(small))
         else:
             self._follow(small, frame, previous, pair)
-        return self._fused(picture, change)
+            return self.segmentation(image, motion=pair.camera)
+        return self.segmentation(image, change)
 
     def _expose_afresh(self, small: Picture) -> WorkingFrame:
         self._exposure = Exposure()
@@ -80,16 +118,13 @@ class AutoMethod:
     def _start_cold(self, small: Picture) -> None:
         frame = self._expose_afresh(small)
         self._matcher, self._field = PairMatcher(frame), MotionField(frame, self._likelihood)
-        self._colours, self._tracker = (
-            ColourClasses(),
-            Tracker(self._ids, least_area(self._factor * self.downscaled)),
-        )
+        self._colours, self._tracker = ColourClasses(), Tracker(self._ids, least_area(self._factor))
         self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), (np.zeros_like(frame.soft),) * 2
 
     def _follow(self, small: Picture, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> None:
         movers, elapsed = self._field.update(frame, previous, pair), pair.clock.elapsed
-        if self._small_allowed is not None:
-            movers &= self._small_allowed
+        if self.small_allowed is not None:
+            movers &= self.small_allowed
         self._flow, stirring = pair.residual, self._field.background.stirring
         features = Features(
             frame.luma, frame.bins, self._field.odds, frame.coarse[1:], pair.residual, 2 / elapsed, *stirring
@@ -99,22 +134,31 @@ class AutoMethod:
         if self._options.window != 1:
             self._colours.learn(small, movers, elapsed)
 
-    def _fused(self, picture: Picture, change: Change | None) -> Segmentation:
-        factor, shape = self._factor, picture.shape[:2]
+    def segmentation(
+        self, image: Image, change: Change | None = None, motion: Array | None = None
+    ) -> Segmentation:
+        """What it now believes, on that frame."""
+        factor, (height, width) = self._factor, image.shape
         window = default_window(factor) if self._options.window == "auto" else self._options.window
-        small, odds, table, flow = self._rough, self._field.odds, self._colours.table, self._flow
-        labels = upsample(small, odds, factor, *shape)
-        fuse_in_place(regions_on_demand(picture, table, window // 2), labels, window, SWEEPS)
-        if self._allowed is not None:
-            labels &= self._allowed
-
-        def stages() -> Stages:
-            return Stages(all_regions(picture, table), flow, upsample(small, odds, factor, *shape))
-
+        fields = FusedFields(
+            image,
+            self._rough,
+            self._field.odds,
+            self._flow,
+            motion,
+            self._colours.table,
+            window,
+            self._allowed,
+        )
         named = [track for track in self._tracker.tracks if track.id]
         observations = [self._observation(track, change) for track in named if not track.lost_for]
-        margin = 2 * factor + SWEEPS * (window // 2)
-        return Segmentation(labels, observations, margin, {track.id for track in named}, change, stages)
+        rough, margin = (
+            self._rough[: height // factor, : width // factor],
+            2 * factor + SWEEPS * (window // 2),
+        )
+        return Segmentation(
+            rough, factor, observations, margin, {track.id for track in named}, change, fields
+        )
 
     def _observation(self, track: Track, change: Change | None) -> Observation:
         """In the frame's pixels."""

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from kinefuse.arrays import Field, Labels, Picture
+from kinefuse.arrays import Array, Field, Labels, Picture
 from kinefuse.flow.simoncelli import pyramid, simoncelli_flow
 from kinefuse.fusion.vote import fuse
 from kinefuse.kernels.sampling import origins_of
@@ -15,6 +16,7 @@ from kinefuse.motion.changes import ChangeDetector
 from kinefuse.motion.translations import Translations
 from kinefuse.objects.observation import Change, Observation, Segmentation, Stages
 from kinefuse.options import Options
+from kinefuse.spatial.images import Image
 
 WINDOW = 11  # the best mean in the paper's Fig. 4
 LEAST_BRIGHTNESS_VARIANCE = 4.0  # square grey levels
@@ -24,9 +26,30 @@ def brightness(picture: Picture) -> Picture:
     return picture if picture.ndim == 2 else cv2.transform(picture, np.full((1, 3), 1 / 3))
 
 
+@dataclass(frozen=True)
+class PaperFields:
+    fused: Labels
+    inputs: Stages
+
+    def labels(self) -> Labels:
+        return self.fused
+
+    def stages(self) -> Stages:
+        return self.inputs
+
+    def camera(self) -> Array:
+        """The scene is class 0, and a class is a translation."""
+        scene = self.inputs.rough[::4, ::4] == 0
+        x, y = (np.median(plane[::4, ::4][scene]) if scene.any() else 0 for plane in self.inputs.flow)
+        return np.array([[1.0, 0, x], [0, 1, y], [0, 0, 1]])
+
+
 class PaperMethod:
-    def __init__(self, options: Options, allowed: Labels | None, ids: Iterator[int]) -> None:
-        self._options, self._allowed, self._next_ids = options, allowed, ids
+    is_quiet = False
+
+    def __init__(self, options: Options, ids: Iterator[int]) -> None:
+        self._options, self._next_ids = options, ids
+        self._allowed: Labels | None = None
         self._window = WINDOW if options.window == "auto" else options.window
         self._previous: list[Field] | None = None
         self._changes = ChangeDetector()
@@ -38,11 +61,12 @@ class PaperMethod:
         self._motion = Translations(options.classes, options.beta)
         self._ids: dict[int, int] = {}
 
-    def step(self, picture: Picture, elapsed: float, kept: Picture | None = None) -> Segmentation:
-        if kept is not None:
-            kept[:] = picture
-        height, width = picture.shape[:2]
-        current = pyramid(brightness(picture))
+    def restrict(self, allowed: Labels | None) -> None:
+        self._allowed = allowed
+
+    def step(self, image: Image, elapsed: float, *, glitch: bool = False) -> Segmentation:
+        height, width = image.shape
+        current = pyramid(brightness(image.picture))
         previous, self._previous = self._previous, current
         if previous:
             flow = simoncelli_flow(current, previous)
@@ -58,9 +82,8 @@ class PaperMethod:
         if self._allowed is not None:
             labels &= self._allowed
         observations = self._observations(labels, elapsed)
-        return Segmentation(
-            labels, observations, 0, set(self._ids.values()), change, lambda: Stages(regions, flow, rough)
-        )
+        fields = PaperFields(labels, Stages(regions, flow, rough))
+        return Segmentation(labels, 1, observations, 0, set(self._ids.values()), change, fields)
 
     def _change(
         self, current: list[Field], previous: list[Field], flow: Field, elapsed: float

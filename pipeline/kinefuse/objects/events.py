@@ -49,15 +49,11 @@ def enough_evidence(sensitivity: float) -> float:
 
 
 class MotionEvents:
-    def __init__(self) -> None:
+    def __init__(self, quiet_until: float = -math.inf) -> None:
         self._undecided: dict[int, Event] = {}  # each object's movement since it last paused, until it counts
-        self._quiet_since = -math.inf
+        self._quiet_since = quiet_until
         self._zone_times: dict[str, float] = {}
         self.open: Event | None = None
-
-    @property
-    def undecided(self) -> bool:
-        return bool(self._undecided)
 
     def zones_in_motion(self, time: float) -> list[str]:
         return sorted(name for name, last in self._zone_times.items() if time - last < PAUSE)

@@ -1,10 +1,10 @@
 """What a method reports of one frame, and the objects that callers get from it."""
 
-from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
 
-from kinefuse.arrays import Field, Labels
+from kinefuse.arrays import Array, Field, Labels, Picture
 
 Change = Literal["light", "cut"]
 
@@ -35,6 +35,11 @@ class Object:
     box: tuple[int, int, int, int]  # x, y, width, height
     area: int  # pixels
     velocity: tuple[float, float]  # pixels a second, relative to the scene
+    confidence: (
+        float  # 0 to 1, that it moves on its own; from 0.5 it makes an event, at the default sensitivity
+    )
+    mask: Array = field(repr=False, compare=False)  # boolean; both are the size of the box
+    crop: Picture = field(repr=False, compare=False)
 
 
 class Stages(NamedTuple):
@@ -45,11 +50,22 @@ class Stages(NamedTuple):
     rough: Labels  # x0
 
 
+class Fields(Protocol):
+    """What is worked out at the frame's own size, and only if it is asked for."""
+
+    def labels(self) -> Labels: ...
+
+    def stages(self) -> Stages: ...
+
+    def camera(self) -> Array: ...
+
+
 @dataclass(frozen=True)
 class Segmentation:
-    labels: Labels
+    rough: Labels  # before the fusion, and smaller than the frame by `factor`
+    factor: int
     observations: list[Observation]
     margin: int  # pixels by which the fusion can have moved an outline
     remembered: Set[int]  # the ids that may be seen again
     change: Change | None
-    stages: Callable[[], Stages]
+    fields: Fields

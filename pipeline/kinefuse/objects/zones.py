@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,6 +17,13 @@ Line = tuple[tuple[float, float], tuple[float, float]]
 _FORM = "give three or more corners as 'x,y x,y x,y', each from 0 to 1, or the path of a mask picture"
 _PROBE = (512, 512)  # a size at which to check that something is left
 TOUCHING = 0.1  # of an object or of a zone, whichever is smaller; less may be only the outline's error
+
+
+class Outline(NamedTuple):
+    kind: str  # zone or ignore
+    name: str | None
+    corners: Array
+    is_traced: bool  # from a picture, which can give several
 
 
 class Zones:
@@ -32,6 +40,9 @@ class Zones:
         if allowed is not None and not allowed.any():
             raise ValueError("the ignored areas cover everything that is watched; shrink them, or add a zone")
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_named": {}}
+
     @property
     def names(self) -> list[str]:
         return sorted({name for name, _ in self._zones if name})
@@ -46,10 +57,9 @@ class Zones:
                 allowed[_drawn(area, height, width)] = value
         return allowed
 
-    def outlines(self) -> list[tuple[str, str | None, Array]]:
-        """Whether each is a `zone` or to `ignore`, its name, and its corners; a picture can give several."""
+    def outlines(self) -> list[Outline]:
         return [
-            (kind, name, corners)
+            Outline(kind, name, corners, area.dtype == bool)
             for kind, areas in (("zone", self._zones), ("ignore", self._ignored))
             for name, area in areas
             for corners in ([area] if area.dtype != bool else _traced(area))
@@ -65,7 +75,7 @@ class Zones:
             name
             for name, (mask, area) in named.items()
             if np.count_nonzero(own & mask[top:bottom, left:right])
-            > TOUCHING * min(np.count_nonzero(own), area)
+            > TOUCHING * min(int(np.count_nonzero(own)), area)
         )
 
     def _named_masks(self, shape: tuple[int, ...]) -> dict[str, tuple[Array, int]]:
@@ -74,7 +84,7 @@ class Zones:
                 wanted: np.any([_drawn(area, *shape) for name, area in self._zones if name == wanted], axis=0)
                 for wanted in self.names
             }
-            self._named = {shape: {name: (mask, int(np.count_nonzero(mask))) for name, mask in masks.items()}}
+            self._named[shape] = {name: (mask, int(np.count_nonzero(mask))) for name, mask in masks.items()}
         return self._named[shape]
 
 

@@ -2,7 +2,7 @@
 
 import colorsys
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -11,13 +11,23 @@ from kinefuse.arrays import Array, Box, Labels, Picture, as_bgr
 from kinefuse.kernels.compiled import f32, i32, kernel
 from kinefuse.objects.observation import Object
 from kinefuse.objects.trails import Trail
-from kinefuse.render.places import COLOUR, Stroke, draw_stroke
+from kinefuse.options import LAYERS, Layer
+from kinefuse.render.places import Stroke, draw_stroke
 
 TINT = 0.4
+USUAL_LAYERS: tuple[Layer, ...] = ("tint", "outline", "id", "trail")
 _GOLDEN = 0.618034  # steps round the colour wheel that keep neighbours in the sequence apart
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 Patch = tuple[int, int, Picture]  # left and top, which are even, and the BGR pixels there
+Layers = Layer | Collection[Layer] | None
+
+
+def checked_layers(draw: Layers) -> Collection[Layer]:
+    layers = USUAL_LAYERS if draw is None else (draw,) if isinstance(draw, str) else draw
+    if unknown := [layer for layer in layers if layer not in LAYERS]:
+        raise ValueError(f"draw takes any of {', '.join(LAYERS)}; got {unknown[0]!r}")
+    return layers
 
 
 @functools.lru_cache(maxsize=1024)
@@ -31,6 +41,7 @@ def patches(
     objects: Sequence[Object],
     trails: Mapping[int, Trail],
     strokes: Sequence[Stroke],
+    layers: Collection[Layer],
 ) -> list[Patch]:
     """The parts of the overlay that differ from the frame. The rest is never touched."""
     canvas, line = np.empty((*labels.shape, 3), np.uint8), max(round(min(labels.shape) / 450), 1)
@@ -48,14 +59,28 @@ def patches(
         left, top, right, bottom = _even_box([*points, box[:2], box[2:]], line + 2)
         canvas[top:bottom, left:right] = as_bgr(frame[top:bottom, left:right])
         drawn.append((left, top, canvas[top:bottom, left:right]))
+    tint = TINT * ("tint" in layers)
     for found in objects:
-        _tint(canvas, labels, found.label, found.box, colour_of(found.id), line)
+        _tint(
+            canvas,
+            labels,
+            found.label,
+            found.box,
+            colour_of(found.id),
+            line,
+            (tint, 1.0 if "outline" in layers else tint),
+        )
     for found, label, path in zip(objects, tags, paths, strict=True):
-        cv2.polylines(canvas, [np.array(path, np.int32)], False, colour_of(found.id), line, cv2.LINE_AA)
-        draw_tag(canvas, label, colour_of(found.id))
+        if "box" in layers:
+            cv2.rectangle(canvas, found.box, colour_of(found.id), line)
+        if "trail" in layers:
+            cv2.polylines(canvas, [np.array(path, np.int32)], False, colour_of(found.id), line, cv2.LINE_AA)
+        if "id" in layers:
+            draw_tag(canvas, label, colour_of(found.id))
     for stroke, caption in zip(strokes, captions, strict=True):
         draw_stroke(canvas, stroke, line)
-        draw_tag(canvas, caption, COLOUR)
+        if stroke.caption:
+            draw_tag(canvas, caption, stroke.colour)
     return drawn
 
 
@@ -108,9 +133,15 @@ def _even_box(points: Sequence[Sequence[int]], margin: int) -> Box:
 
 @kernel
 def _tint(
-    picture: Picture, labels: Labels, label: int, box: tuple[int, ...], colour: tuple[int, ...], line: int
+    picture: Picture,
+    labels: Labels,
+    label: int,
+    box: tuple[int, ...],
+    colour: tuple[int, ...],
+    line: int,
+    shares: tuple[float, float],
 ) -> None:
-    """The outermost `line` pixels take the colour itself."""
+    """`shares` of the colour are for the inside, and for the outermost `line` pixels."""
     left, top, width, height = box
     inside = np.zeros((height + 2 * line, width + 2 * line), np.uint8)
     for y in range(height):
@@ -122,7 +153,9 @@ def _tint(
         pixels = picture[top + y, left:]
         for x in range(width):
             if here.flat[x + line]:
-                share = TINT if above[x] & below[x] & here[x] & here.flat[x + 2 * line] else 1.0
+                share = f32(
+                    shares[0] if above[x] & below[x] & here[x] & here.flat[x + 2 * line] else shares[1]
+                )
                 for channel in range(3):
                     old = f32(pixels[x, channel])
                     pixels[x, channel] = i32(old + share * (f32(colour[channel]) - old) + 0.5)

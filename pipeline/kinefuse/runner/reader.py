@@ -16,8 +16,9 @@ _PIPED_MP4 = "an ordinary MP4 or MOV cannot be piped, so give its path, or pipe 
 class ReaderThread:
     """Owns the source. An error in reading is raised again in the thread that iterates."""
 
-    def __init__(self, source: Source) -> None:
-        self._source, self.info = source, source.info
+    def __init__(self, source: Source, *, converts: bool = False) -> None:
+        """It `converts` a recording's frames for a consumer that would have to itself."""
+        self._source, self.info, self._converts = source, source.info, converts and not source.info.live
         self._queue: BoundedQueue[Item] = BoundedQueue(DEPTH, lossy=self.info.live)
         self._error: BaseException | None = None
         self._released = threading.Event()
@@ -51,8 +52,8 @@ class ReaderThread:
             for item in _with_a_frame(self._source):
                 if self._queue.closed:
                     break
-                if isinstance(item, Frame) and not self.info.live:
-                    _ = item.picture  # converted here, off the segmenter's thread
+                if isinstance(item, Frame) and self._converts:
+                    _ = item.picture
                 self._queue.put(item, _KINDS[type(item)])
         except BaseException as error:
             self._error = None if self._queue.closed else error
@@ -66,13 +67,16 @@ def _with_a_frame(source: Source) -> Iterator[Item]:
     """Holds all back until the first frame, so that a source without one fails before any output is made."""
     items, early = iter(source), []
     for item in items:
+        if isinstance(item, Frame) and item.is_before(source.info.start):
+            yield item
+            continue
         early.append(item)
         if isinstance(item, Frame):
             yield from early
             early.clear()
             yield from items
             return
-    if any(isinstance(item, SourceEvent) for item in early):
+    if any(isinstance(item, SourceEvent) and item.end > source.info.start for item in early):
         cause = _PIPED_MP4 if source.info.name == "-" else "the video is damaged"
         raise SourceError(f"{source.info.name}: not one frame could be decoded; {cause}")
     length = f"; it lasts {source.info.duration:g} s" if source.info.duration else ""

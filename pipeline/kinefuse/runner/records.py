@@ -42,6 +42,7 @@ def objects_record(result: Result) -> Record:
             "box": found.box,
             "area": found.area,
             "velocity": [round(part, 2) for part in found.velocity],
+            "confidence": round(found.confidence, 2),
             "mask": run_lengths(result.labels, found),
         }
         for found in result.objects

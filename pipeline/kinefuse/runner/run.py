@@ -28,7 +28,10 @@ class Run:
         source: Source,
         segmenter: Segmenter,
         open_sinks: Callable[[RunStats, ExitStack], Iterable[Sink]],
+        *,
+        skim: bool = False,
     ) -> None:
+        self._skim = skim
         self._reader, self._segmenter, self._open_sinks = ReaderThread(source), segmenter, open_sinks
         self._writers: list[SinkThread] = []
         self.stats = RunStats(source.info, self._dropped)
@@ -41,8 +44,9 @@ class Run:
         """Run to the source's end. Whatever stops that, Ctrl-C included, the outputs are closed properly."""
         with closing(self._reader) as reader, ExitStack() as claims:
             try:
-                steps = segmented(reader, self._segmenter)
-                first = next(steps)
+                steps = segmented(reader, self._segmenter, start=reader.info.start, skim=self._skim)
+                if (first := next(steps, None)) is None:
+                    return
                 for sink in self._open_sinks(self.stats, claims):
                     self._writers.append(SinkThread(sink, live=reader.info.live, on_failure=self._failed))
                 for step in itertools.chain([first], steps):
@@ -57,6 +61,10 @@ class Run:
             if failure := self._failure():
                 raise failure
 
+    def interrupt(self) -> None:
+        """End it as if the source had ended, from any thread."""
+        self._reader.interrupt()
+
     def _failed(self) -> None:
         """A reader that closes its pipe has had enough, and the other outputs go on without it."""
         if self._failure() or all(each.error for each in self._writers):
@@ -70,6 +78,8 @@ class Run:
 
     def _deliver(self, step: Segmented | AudioPacket | Event) -> None:
         if isinstance(step, Segmented):
+            if sum(writer.sink.needs_labels for writer in self._writers) > 1:
+                _ = step.result.objects  # or each would fuse them for itself
             self.stats.count_frame(step.frame)
         item = self.stats.count_event(step) if isinstance(step, Event) else step
         for writer in self._writers:

@@ -4,10 +4,12 @@ import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, Unpack
 
 from kinefuse.objects.events import Event
+from kinefuse.options import Keywords
 from kinefuse.result import Result
+from kinefuse.runner.images import FrameImage
 from kinefuse.runner.reader import ReaderThread
 from kinefuse.runner.records import objects_record
 from kinefuse.segmenter import Segmenter
@@ -16,38 +18,66 @@ from kinefuse_stream.address import Kind, kind_of, normalised
 from kinefuse_stream.reading.frames import AudioPacket, Frame, Item, ReadOptions, Source, SourceEvent
 from kinefuse_stream.reading.sources import open_source
 
+WARM_UP = {"auto": 4.0, "paper": 0.5}  # seconds before the start that a method is shown
+# Seconds between the frames that a skimmer segments. Events need no more than 15 a second.
+QUIET_STEP, BUSY_STEP = 0.19, 0.06
+
 
 class Segmented(NamedTuple):
     frame: Frame
     result: Result
 
 
-def segmented(items: Iterable[Item], segmenter: Segmenter) -> Iterator[Segmented | AudioPacket | Event]:
-    """An Event on its own is one that no frame carries: news of the source, or motion cut off by it."""
-    glitches = 0
+def segmented(
+    items: Iterable[Item], segmenter: Segmenter, *, start: float = 0, skim: bool = False
+) -> Iterator[Segmented | AudioPacket | Event]:
+    """An Event on its own is one that no frame carries: news of the source, or motion cut off by it.
+
+    What comes before `start` only warms the segmenter up. To `skim`, some frames get the last one's labels.
+    """
+    glitches, last, warming = 0, None, bool(start)
     for item in items:
         if isinstance(item, Frame):
             if item.glitches > glitches:
                 glitches = item.glitches
                 segmenter.expect_glitch()
-            yield Segmented(item, segmenter.advance(item.picture, item.time, item.index))
+            if warming and not item.is_before(start):
+                segmenter.end_warm_up(start)
+                warming = False
+            image = FrameImage(item)
+            if skim and last and item.time - last.time < (QUIET_STEP if segmenter.is_quiet else BUSY_STEP):
+                result = last.carried_to(image, item.time, item.index)
+            else:
+                result = last = segmenter.advance(image, item.time, item.index)
+            if not warming:
+                yield Segmented(item, result)
         elif isinstance(item, SourceEvent):
             if item.type == "signal-lost":
-                yield from segmenter.finish()
-            yield Event(item.type, item.start, item.end, item.reason or None)
-        else:
+                yield from (event for event in segmenter.finish() if not warming)
+            if not warming or item.end > start:
+                yield Event(item.type, max(item.start, start), item.end, item.reason or None)
+        elif not start or item.time >= start:
             yield item
     yield from segmenter.finish()
 
 
+def load_kernels(method: Literal["auto", "paper"]) -> None:
+    for window in (3, 17):  # wide windows count in another type, so have a kernel of their own
+        result = warm_up(method, window)
+    result.overlay()
+    objects_record(result)
+
+
 def open_when_ready(source: str, reading: ReadOptions, segmenter: Segmenter) -> Source:
-    """A live source does not wait, so the kernels are loaded before it is opened."""
+    """It begins a warm-up early. A live source does not wait, so the kernels are loaded first."""
+    reading.check()
     if reading.live or kind_of(source) in (Kind.CAMERA, Kind.URL):
-        for window in (3, 17):  # wide windows count in another type, so have a kernel of their own
-            result = warm_up(segmenter.options.method, window)
-        result.overlay()
-        objects_record(result)
-    return open_source(source, reading)
+        load_kernels(segmenter.options.method)
+    opened = open_source(
+        source, replace(reading, start=max(reading.start - WARM_UP[segmenter.options.method], 0))
+    )
+    opened.info = replace(opened.info, start=reading.start)
+    return opened
 
 
 def segment(
@@ -58,7 +88,7 @@ def segment(
     fps: float | None = None,
     size: tuple[int, int] | None = None,
     live: bool = False,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Generator[Result, None, None]:
     """Segment a video, reading ahead on another thread. Leaving the loop closes the source.
 
@@ -76,8 +106,8 @@ def segment(
 
 
 def _results(source: str, reading: ReadOptions, segmenter: Segmenter) -> Generator[Result, None, None]:
-    with closing(ReaderThread(open_when_ready(source, reading, segmenter))) as reader:
-        steps = segmented(reader, segmenter)
+    with closing(ReaderThread(open_when_ready(source, reading, segmenter), converts=True)) as reader:
+        steps = segmented(reader, segmenter, start=reading.start)
         yield from _as_they_happen(steps) if reader.info.live else _one_frame_late(steps)
 
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 
+from kinefuse.options import View
+from kinefuse.render.overlay import Layers
 from kinefuse.result import Result
 from kinefuse.runner.bounded_queue import Kind
 from kinefuse.runner.paths import Paths
 from kinefuse.runner.records import objects_record
-from kinefuse_stream.address import portable, scheme_of, stem_of
+from kinefuse_stream.address import scheme_of, stem_of
 from kinefuse_stream.reading.frames import AudioPacket, Frame, StreamInfo
 from kinefuse_stream.writing.clips import ClipRecorder, clip_name
 from kinefuse_stream.writing.drawing import Drawing
@@ -16,6 +20,7 @@ from kinefuse_stream.writing.formats import Format
 from kinefuse_stream.writing.masks import MaskFolder
 from kinefuse_stream.writing.publisher import Publisher
 from kinefuse_stream.writing.records import Record, open_events, open_objects, open_tracks
+from kinefuse_stream.writing.tape import Tape
 from kinefuse_stream.writing.targets import create_new
 from kinefuse_stream.writing.video import VideoWriter
 
@@ -25,6 +30,7 @@ class Sink:
 
     target: str
     takes: tuple[Kind, ...] = ("frame",)
+    needs_labels = True
     writes = True  # as against serving
     watched = False  # whether someone sees it as it is written, so that a late frame is worth less than none
 
@@ -47,13 +53,20 @@ class VideoSink(Sink):
     takes = ("frame", "audio")
 
     def __init__(
-        self, target: str, chosen: Format, view: str | None, info: StreamInfo, *, watched: bool = False
+        self,
+        target: str,
+        chosen: Format,
+        view: View | None,
+        info: StreamInfo,
+        *,
+        watched: bool = False,
+        draw: Layers = None,
     ) -> None:
-        self.target, self.watched, self._view = target, watched, view
+        self.target, self.watched, self._view, self._draw = target, watched, view, draw
         self._writer = (Publisher if scheme_of(target) else VideoWriter)(target, chosen, info)
 
     def frame(self, frame: Frame, result: Result) -> None:
-        self._writer.write(drawing_of(result, self._view), frame)
+        self._writer.write(drawing_of(result, self._view, self._draw), frame)
 
     def sound(self, sound: AudioPacket) -> None:
         self._writer.write_audio(sound)
@@ -96,7 +109,7 @@ class TrackSink(Sink):
 
 
 class EventSink(Sink):
-    takes = ("event",)
+    takes, needs_labels = ("event",), False
 
     def __init__(self, target: str, *, append: bool) -> None:
         self.target, self._file = target, open_events(target, append=append)
@@ -113,31 +126,40 @@ class ClipSink(Sink):
 
     takes = ("frame", "event")
 
-    def __init__(self, target: str, info: StreamInfo, replaceable: Callable[[Path], bool]) -> None:
-        self.target, self._recorder, self._replaceable = target, ClipRecorder(info), replaceable
-        self._stem = stem_of(info.name)
+    def __init__(
+        self, target: str, info: StreamInfo, replaceable: Callable[[Path], bool], draw: Layers
+    ) -> None:
+        self.target, self._tape, self._replaceable = target, Tape(info), replaceable
+        self._recorder = ClipRecorder(self._tape)
+        self._stem, self._draw = stem_of(info.name), draw
         Path(target).mkdir(parents=True, exist_ok=True)
 
     def frame(self, frame: Frame, result: Result) -> None:
-        self._recorder.write(drawing_of(result, "overlay"), frame)
+        self._tape.encode(drawing_of(result, "overlay", self._draw), frame)
+        self._recorder.catch_up()
 
     def event(self, record: Record) -> None:
         if record["type"] == "motion-start":
-            local_time = record.get("clock", "")[:19].replace(":", "-")
-            stem = portable(self._stem)
-            name = f"{stem}-{local_time}" if local_time else clip_name(stem, record["start"])
-            path = Path(self.target, f"{name}.mp4")
+            path = Path(self.target, f"{name_of_clip(self._stem, record)}.mp4")
             if self._replaceable(path):
                 path.unlink(missing_ok=True)
-            self._recorder.begin(create_new(path), record["start"])
+            self._recorder.begin(record["start"], lambda _: create_new(path))
         elif record["type"] == "motion":
             self._recorder.end()
 
     def close(self) -> None:
-        self._recorder.close()
+        self._recorder.end()
 
 
-def drawing_of(result: Result, view: str | None) -> Drawing:
+def name_of_clip(stem: str, start: Record) -> str:
+    """For a `motion-start`."""
+    clock = start.get("clock")
+    return clip_name(stem, datetime.fromisoformat(clock) if clock else start["start"])
+
+
+def drawing_of(result: Result, view: View | None, draw: Layers = None) -> Drawing:
     if view == "overlay":
-        return Drawing(result.labels.shape, result.overlay, result.overlay_patches)
+        return Drawing(
+            result.labels.shape, partial(result.overlay, draw), partial(result.overlay_patches, draw)
+        )
     return Drawing.of(result.view(view) if view else result.labels)

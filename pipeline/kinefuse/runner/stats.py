@@ -5,14 +5,12 @@ import time
 from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
 
 from kinefuse.objects.events import Event
 from kinefuse.runner.records import event_record
 from kinefuse_stream.reading.frames import Frame, StreamInfo
 from kinefuse_stream.writing.records import Record
 
-RECENT_EVENTS = 20
 RATE_FRAMES = 60  # that the rate is measured over
 log = logging.getLogger("kinefuse")
 
@@ -24,16 +22,15 @@ class RunStats:
         self.info, self.dropped = info, dropped
         self.frames = self.motion_events = 0
         self.first_time = self.reached = self.unreadable = 0.0  # seconds of the source
-        self._signal, self._delay, self._epoch = "ok", 0.0, time.time()
+        self.delay, self._epoch = 0.0, time.time()
         self._arrivals: deque[float] = deque(maxlen=RATE_FRAMES)
-        self._recent: tuple[Record, ...] = ()
 
     def count_frame(self, frame: Frame) -> None:
         now = time.monotonic()
         self.first_time = self.first_time if self.frames else frame.time
-        self.frames, self.reached = self.frames + 1, frame.time + float(1 / self.info.rate)
-        self._delay = now - frame.arrived
-        self._epoch = time.time() - self._delay - frame.time  # renewed, since cameras' clocks drift
+        self.frames, self.reached = self.frames + 1, frame.time + self.period
+        self.delay = now - frame.arrived
+        self._epoch = time.time() - self.delay - frame.time  # renewed, since cameras' clocks drift
         self._arrivals.append(now)
 
     def count_event(self, event: Event) -> Record:
@@ -43,25 +40,20 @@ class RunStats:
         self.unreadable += (event.end - event.start) * (event.type == "unreadable")
         self.reached = max(self.reached, event.end)
         if event.type == "signal-lost":
-            self._signal = "lost"
             log.warning("%s: signal lost (%s); retrying", self.info.name, event.reason)
         elif event.type == "signal-restored":
-            self._signal = "ok"
             log.warning("%s: signal restored", self.info.name)
-        self._recent = (*self._recent[1 - RECENT_EVENTS :], record)
         return record
 
     def _clock(self, time: float) -> datetime:
         return datetime.fromtimestamp(self._epoch + time, UTC).astimezone()
 
-    def status(self) -> dict[str, Any]:
-        count, oldest = len(self._arrivals), self._arrivals[0] if self._arrivals else 0
-        return {
-            "source": self.info.name,
-            "signal": self._signal,
-            "fps": round((self._signal == "ok") * count / max(time.monotonic() - oldest, 0.1), 1),
-            "delay_ms": round(1000 * self._delay, 1),
-            "frames": self.frames,
-            "dropped": self.dropped(),
-            "events": self._recent,
-        }
+    @property
+    def fps(self) -> float:
+        arrivals = self._arrivals.copy()
+        return len(arrivals) / max(time.monotonic() - arrivals[0], 0.1) if arrivals else 0
+
+    @property
+    def period(self) -> float:
+        """Seconds between frames."""
+        return float(1 / self.info.rate)

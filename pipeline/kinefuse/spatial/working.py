@@ -6,13 +6,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kinefuse.arrays import Array, Field, Picture, as_bgr
+from kinefuse.arrays import Array, Field, Picture
 from kinefuse.kernels.compiled import f32, i32, inlined, kernel
 from kinefuse.kernels.filters import blurred, halved, taps
 from kinefuse.kernels.formulas import formula
 from kinefuse.kernels.maths import clipped
 from kinefuse.running import fading
-from kinefuse.spatial.downscale import downscale
 
 WORKING_PIXELS = 48_000  # roughly; a frame is downscaled by a whole factor
 DOWNSCALE_POWER = 0.54  # over a half, since a large frame shrinks to a cleaner picture and can spare more
@@ -40,13 +39,12 @@ def downscale_factor(shape: tuple[int, ...]) -> int:
     return max(round(math.pow(shape[0] * shape[1] / WORKING_PIXELS, DOWNSCALE_POWER)), 1)
 
 
-def working_picture(picture: Picture, copy: Picture | None = None) -> Picture:
-    """BGR, on the fine grid. A `copy` of the picture can be filled in the same pass."""
-    small = downscale(picture, downscale_factor(picture.shape), copy)
+def padded(small: Picture) -> Picture:
+    """To the fine grid."""
     below, beside = (max(side % 2, LEAST_SIDE - side) for side in small.shape[:2])
     if below or beside:
         small = cv2.copyMakeBorder(small, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-    return as_bgr(small)
+    return small
 
 
 class Exposure:

@@ -12,6 +12,14 @@ from numpy.typing import NDArray
 
 # By ITU-T H.273's numbers. swscale refuses other matrices; all but YCgCo are close to BT.2020's.
 MATRICES = {1: "ITU709", 4: "FCC", 5: "ITU601", 6: "ITU601", 7: "SMPTE240M", 9: "BT2020"}
+# The weights of red and blue in luma.
+_LUMA_WEIGHTS = {
+    "ITU601": (0.299, 0.114),
+    "ITU709": (0.2126, 0.0722),
+    "FCC": (0.3, 0.11),
+    "SMPTE240M": (0.212, 0.087),
+    "BT2020": (0.2627, 0.0593),
+}
 _RGB, _UNSPECIFIED, _RESERVED, _YCGCO, _BT2020 = 0, 2, 3, 8, 9
 _PQ, _HLG = 16, 18
 _WHITE, _PEAK = 203, 1000  # cd/m2: BT.2408's reference white, and the brightest that is told apart
@@ -55,6 +63,48 @@ class Orientations:
         if frame.rotation != self._rotation:
             self._rotation, self._orientation = frame.rotation, Orientation.of(frame)
         return self._orientation
+
+
+class Planar(NamedTuple):
+    """A frame's own memory, in which rows may run past its width."""
+
+    luma: NDArray[Any]
+    chroma: list[NDArray[Any]]  # blue and red, at half the size
+    to_bgr: NDArray[Any]  # (3, 4)
+
+
+def planar(frame: av.VideoFrame) -> Planar | None:
+    """Only for 8-bit 4:2:0 with plain colours."""
+    if frame.format.name not in ("yuv420p", "yuvj420p") or not has_plain_colours(frame):
+        return None
+    luma, *chroma = map(rows_of, frame.planes)
+    full_range = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
+    return Planar(luma, chroma, _from_yuv(MATRICES.get(frame.colorspace, "ITU601"), full_range))
+
+
+def rows_of(plane: Any) -> NDArray[np.uint8]:
+    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height]
+
+
+@functools.cache
+def to_yuv(matrix: str, full_range: bool = False) -> NDArray[Any]:
+    """(3, 4), from BGR."""
+    red, blue = _LUMA_WEIGHTS[matrix]
+    luma, (black, white, most) = (
+        np.array([blue, 1 - red - blue, red]),
+        (0, 255, 127.5) if full_range else (16, 235, 112),
+    )
+    rows = [
+        (white - black) * luma,
+        most * ([1, 0, 0] - luma) / (1 - blue),
+        most * ([0, 0, 1] - luma) / (1 - red),
+    ]
+    return np.column_stack([np.array(rows) / 255, [black, 128, 128]])
+
+
+@functools.cache
+def _from_yuv(matrix: str, full_range: bool) -> NDArray[Any]:
+    return np.linalg.inv(np.vstack([to_yuv(matrix, full_range), [0, 0, 0, 1]]))[:3]
 
 
 class _Reformatters(threading.local):

@@ -10,9 +10,11 @@ from typing import Any, Literal, NamedTuple, Protocol
 import av
 from numpy.typing import NDArray
 
-from kinefuse_stream.errors import SourceError
+from kinefuse_stream.errors import SourceError, UsageError
 from kinefuse_stream.limits import size_problem
 from kinefuse_stream.reading.conversion import Orientation, to_bgr
+
+SLACK = 1e-4  # seconds; timestamps are rounded, so --start 0.12 must still take the frame at 0.12
 
 
 @dataclass
@@ -31,6 +33,9 @@ class Frame:
         """The height and width of `picture`."""
         height, width = self.stored.height, self.stored.width
         return (width, height) if self.orientation.transpose else (height, width)
+
+    def is_before(self, time: float) -> bool:
+        return self.time < time - SLACK
 
     @cached_property
     def picture(self) -> NDArray[Any]:
@@ -82,8 +87,15 @@ class ReadOptions:
     size: tuple[int, int] | None = None
     live: bool = False
     sound: bool = False
+    tapped: bool = False  # whether a live source's own packets are wanted, its sound among them
     skim: bool = False  # for speed, frames may be left out or rough, and their numbers estimated
     entry: EntryPoint | None = None  # one before `start` spares reading from the top; numbers are estimated
+
+    def check(self) -> None:
+        if self.start < 0 or (self.end is not None and self.end <= self.start):
+            raise UsageError(f"start must be at least 0, and end after it; got {self.start:g} and {self.end}")
+        if self.fps is not None and not 0.001 <= self.fps <= 1000:
+            raise UsageError(f"fps must be from 0.001 to 1000; got {self.fps:g}")
 
 
 @dataclass(frozen=True)
@@ -96,6 +108,7 @@ class StreamInfo:
     live: bool = False
     pixel_aspect: Fraction = Fraction(1)  # of the stored frame
     audio: av.AudioStream | None = None
+    start: float = 0  # what comes before it is only a warm-up
     spliced_audio: bool = False  # whether sound comes from several streams, with gaps and overlaps
 
 

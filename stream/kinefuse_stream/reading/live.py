@@ -4,9 +4,10 @@ import contextlib
 import itertools
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
+from typing import Any, Protocol
 
 import av
 from av.container import InputContainer
@@ -18,6 +19,7 @@ from kinefuse_stream.network import network_cause, retry_delays
 from kinefuse_stream.reading.conversion import Orientations
 from kinefuse_stream.reading.decoding import decoded_or_none, deinterlaced
 from kinefuse_stream.reading.frames import (
+    AudioPacket,
     Frame,
     Item,
     ReadOptions,
@@ -36,6 +38,15 @@ _MEASURED_ARRIVALS = 1.0  # seconds, where it has no timestamps either
 _BLIND_AFTER, _NO_PICTURE_TIMEOUT = 2.0, 120.0
 _MOST_DELAY = 4  # packets that a decoder may take in without giving a frame
 _DAMAGED = "the picture is damaged"
+_MOST_UNTIMED = 50  # packets that wait for a frame, to learn their times
+
+
+class Tap(Protocol):
+    """Is given what a source sends, on the thread that reads it."""
+
+    def video(self, stream: av.VideoStream, packet: "av.Packet[Any]", time: float | None) -> None: ...
+
+    def audio(self, sound: AudioPacket) -> None: ...
 
 
 class LiveSource:
@@ -55,6 +66,7 @@ class LiveSource:
         self._index, self._time = -1, 0.0
         self._lost, self._glitches = False, 0
         self._opening: list[av.Packet[Any]] = []
+        self.tap: Tap | None = None
         self.info = StreamInfo(
             public_name(source), as_rate(reading.fps) if reading.fps else self._rate(), live=True
         )
@@ -110,9 +122,15 @@ class LiveSource:
         self._offset: float | None = None  # from the stream's timestamps to our times
         hit = smeared = False
         last_frame, fruitless = time.monotonic(), 0  # packets since then
+        untimed: deque[av.Packet[Any]] = deque(maxlen=_MOST_UNTIMED)
         for packet in self._packets():
+            if packet.stream_index != self._stream.index:
+                self._hear(packet)
+                continue
             frames, fruitless = decoded_or_none(context, packet), fruitless + 1
             hit |= frames is None
+            if self.tap and self._timed:
+                untimed.append(packet)
             for stored in frames or ():
                 if stored.is_corrupt:
                     hit = True
@@ -125,6 +143,8 @@ class LiveSource:
                     yield SourceEvent("signal-restored", self._time, self._time)
                 elif hit and self._index and self._time > expected + 0.5 / self.info.rate:
                     yield SourceEvent("unreadable", expected, self._time, _DAMAGED)
+                while self.tap and untimed:
+                    self.tap.video(self._stream, untimed[0], self._time_of(untimed.popleft()))
                 check_size(self.info.name, stored.width, stored.height)
                 self._glitches += hit or (smeared and stored.key_frame)
                 yield Frame(
@@ -141,6 +161,22 @@ class LiveSource:
                 yield from self._lose_signal(_DAMAGED)
             if waited > _NO_PICTURE_TIMEOUT:
                 return
+
+    def _time_of(self, packet: "av.Packet[Any]") -> float | None:
+        """It is known only once a frame has set the clock."""
+        if self._offset is None or packet.pts is None:
+            return None
+        return seconds(packet.pts, packet.time_base) + self._offset
+
+    def _hear(self, packet: "av.Packet[Any]") -> None:
+        context = self._container.streams[packet.stream_index].codec_context
+        if (
+            self.tap
+            and isinstance(context, av.AudioCodecContext)
+            and (time := self._time_of(packet)) is not None
+        ):
+            with contextlib.suppress(av.FFmpegError):  # a moment's silence is no reason to stop
+                self.tap.audio(AudioPacket(time, packet, context.decode(packet)))
 
     def _advance_clock(self, stored: av.VideoFrame) -> bool:
         """Move on to this frame's number and time. False if we were interrupted in waiting for it."""
@@ -163,7 +199,8 @@ class LiveSource:
         while not self._interrupted.is_set():
             try:
                 opening, self._opening = self._opening, []
-                for packet in itertools.chain(opening, self._container.demux(self._stream)):
+                streams = (self._stream, *self._container.streams.audio[: bool(self.tap)])
+                for packet in itertools.chain(opening, self._container.demux(streams)):
                     if self._interrupted.is_set():
                         return
                     if packet.size:

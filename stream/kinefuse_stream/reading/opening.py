@@ -29,7 +29,6 @@ _PROTOCOL_OPTIONS = {
         "rtsp_transport": "tcp",
         "probesize": "32",
         "analyzeduration": "0",
-        "allowed_media_types": "video",
     },
     "rtmp": {"analyzeduration": "500000", "fpsprobesize": "0", "rtmp_live": "live"},
     "udp": {"analyzeduration": "2000000", "fpsprobesize": "0", "overrun_nonfatal": "1"},
@@ -119,6 +118,8 @@ def _attempts(source: str, reading: ReadOptions) -> list[dict[str, Any]]:
             protocol = str(scheme_of(source)).removesuffix("s")
             timeout = (OPEN_TIMEOUT, PATIENT_READ_TIMEOUT if protocol == "http" else READ_TIMEOUT)
             options |= _PROTOCOL_OPTIONS.get(protocol, {}) | tls_options()
+            if protocol == "rtsp":
+                options["allowed_media_types"] = "video+audio" if reading.tapped else "video"
             return [{"file": source, "options": options, "timeout": timeout}]
         case _:
             options |= {"pattern_type": "none", "merge_pmt_versions": "1"}

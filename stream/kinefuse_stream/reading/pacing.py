@@ -19,7 +19,7 @@ class Paced:
     def __iter__(self) -> Iterator[Item]:
         began: float | None = None
         for item in self._recording:
-            if isinstance(item, Frame):
+            if isinstance(item, Frame) and not item.is_before(self.info.start):
                 began = time.monotonic() - item.time if began is None else began
                 if self._interrupted.wait(began + item.time - time.monotonic()):
                     return

@@ -16,6 +16,7 @@ from kinefuse_stream.limits import DEFAULT_FPS
 from kinefuse_stream.reading.conversion import Orientations
 from kinefuse_stream.reading.decoding import Decoder, deinterlaced
 from kinefuse_stream.reading.frames import (
+    SLACK,
     AudioPacket,
     Frame,
     Item,
@@ -29,7 +30,6 @@ from kinefuse_stream.reading.opening import open_video
 from kinefuse_stream.reading.packets import Packets
 from kinefuse_stream.reading.timeline import Timeline, as_fraction, guessed_rate, is_timed, stated_rate
 
-_SLACK = 1e-4  # seconds; timestamps are rounded, so --start 0.12 must still take the frame at 0.12
 _SPARE_FRAMES_FROM = 20  # frames a second, from which a skimmer can do without those that no other depends on
 _SPARE_DETAIL_FROM = 1280 * 720  # pixels, from which shrinking hides what the deblocking filter would mend
 
@@ -64,8 +64,8 @@ class Recording:
         start, end = self._reading.start, self._reading.end
         if self._reading.skim:
             self._cut_corners()
-        stop = math.inf if end is None else end - _SLACK
-        sound_from = start - _SLACK if start else -math.inf  # it can begin before the first frame
+        stop = math.inf if end is None else end - SLACK
+        sound_from = start - SLACK if start else -math.inf  # it can begin before the first frame
         packets = self.packets.starting_before(start, self._reading.entry, exact=not self._reading.skim)
         for item in deinterlaced(self._decoded(packets)):
             if isinstance(item, SourceEvent):
@@ -75,7 +75,7 @@ class Recording:
                 self.passed_the_end = True
                 return
             elif item.time < stop and item.time >= (
-                sound_from if isinstance(item, AudioPacket) else start - _SLACK
+                sound_from if isinstance(item, AudioPacket) else start - SLACK
             ):
                 yield item
 

@@ -15,12 +15,7 @@ from kinefuse_stream.reading.recording import Recording
 def open_source(source: str, reading: ReadOptions) -> Source:
     source = normalised(source)
     kind = kind_of(source)
-    if reading.start < 0 or (reading.end is not None and reading.end <= reading.start):
-        raise UsageError(
-            f"start must be at least 0, and end after it; got {reading.start:g} and {reading.end}"
-        )
-    if reading.fps is not None and not 0.001 <= reading.fps <= 1000:
-        raise UsageError(f"fps must be from 0.001 to 1000; got {reading.fps:g}")
+    reading.check()
     if reading.size and kind is not Kind.CAMERA:
         raise UsageError("size chooses a camera's mode; leave it out for other sources")
     recording: Source

@@ -66,7 +66,7 @@ class AudioTrack:
         """Browsers close up a gap in the timestamps, and the sound would run ahead of the picture."""
         packets, context = [], self._stream.codec_context
         while self._spliced and (missing := round(time * _RATE) - self._next_sample) > 0:
-            silence = av.AudioFrame(context.format.name, context.layout, min(missing, _RATE))
+            silence = av.AudioFrame("fltp", context.layout, min(missing, _RATE))
             silence.sample_rate = _RATE
             for plane in silence.planes:
                 plane.update(bytes(plane.buffer_size))

@@ -1,9 +1,11 @@
 """Short files around events, recorded as they happen."""
 
-import io
-import itertools
+import heapq
+import math
 import re
-from collections import deque
+import sys
+from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,79 +13,119 @@ import av
 from av.container import InputContainer
 
 from kinefuse_stream.address import local, portable
-from kinefuse_stream.reading.frames import Frame, StreamInfo
-from kinefuse_stream.reading.timeline import seconds
-from kinefuse_stream.writing.drawing import Drawing
-from kinefuse_stream.writing.encoding import VideoTrack, retimed
+from kinefuse_stream.errors import SourceError
+from kinefuse_stream.reading.frames import AudioPacket, ReadOptions
+from kinefuse_stream.reading.opening import open_video
+from kinefuse_stream.writing.audio import AudioTrack
+from kinefuse_stream.writing.encoding import TICK, tag_for_apple
 from kinefuse_stream.writing.formats import FORMATS
+from kinefuse_stream.writing.tape import Tape, VideoPacket
 from kinefuse_stream.writing.video import EXCERPT, FLUSHING, SIGNATURE
 
-PADDING = 3.0  # seconds before an event; as much again may pass before it is confirmed
+PADDING = 3.0  # seconds before an event
 _CLIP_NAME = re.compile(r".*-(\d+h\d\dm\d\ds|\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d)(-\d+)?\.(mp4|mkv)", re.DOTALL)
 
 
-def clip_name(stem: str, start: float) -> str:
+def clip_name(stem: str, start: float | datetime) -> str:
+    if isinstance(start, datetime):
+        return f"{portable(stem)}-{start:%Y-%m-%dT%H-%M-%S}"
     minutes, second = divmod(int(start), 60)
     return f"{portable(stem)}-{minutes // 60:02d}h{minutes % 60:02d}m{second:02d}s"
 
 
 class ClipRecorder:
-    """Encodes all the time and remembers the last seconds, so that a clip can begin in the past."""
+    """Copies from a tape to files. A clip can be cut short by a kill, and is readable up to there."""
 
-    def __init__(self, info: StreamInfo) -> None:
-        self._info = info
-        self._encoder_home = av.open(io.BytesIO(), "w", "mp4")  # never fed; gives the encoder MP4's settings
-        self._track: VideoTrack | None = None
-        self._groups: deque[list[av.Packet[Any]]] = deque()  # each starts at a keyframe
-        self._clip: av.container.OutputContainer | None = None
+    def __init__(self, tape: Tape, longest: float = math.inf) -> None:
+        """A clip goes on in another file after `longest` seconds, and where the camera's coding changes."""
+        self._tape, self._longest = tape, longest
+        self._name: Callable[[float], Path] | None = None
+        self._clip: _Clip | None = None
 
-    def write(self, drawing: Drawing, frame: Frame) -> None:
-        if not self._track:
-            self._track = VideoTrack(
-                self._encoder_home, FORMATS["mp4"], self._info, drawing.shape, frame, low_delay=True
-            )
-            self._encoder_home.start_encoding()
-        for packet in self._track.encode(drawing, frame, frame.time):
-            if packet.is_keyframe:
-                self._groups.append([])
-            self._groups[-1].append(packet)
-            self._record(packet)
-        while len(self._groups) > 1 and _time(self._groups[1][0]) < frame.time - 2 * PADDING:
-            self._groups.popleft()
-
-    def begin(self, path: Path, start: float) -> None:
-        assert self._track
+    def begin(self, start: float, name: Callable[[float], Path]) -> None:
+        """`name` gives each file's path, from its time."""
         self.end()
-        self._clip = av.open(local(path), "w", "mp4", container_options=FLUSHING | FORMATS["mp4"].options)
-        self._clip.metadata.update(SIGNATURE)
-        self._stream = self._clip.add_stream_from_template(self._track.stream)
-        first = max(sum(_time(group[0]) <= start - PADDING for group in self._groups) - 1, 0)
-        self._origin = _time(self._groups[first][0])
-        for packet in itertools.chain.from_iterable(list(self._groups)[first:]):
-            self._record(packet)
+        self._name, self._position = name, self._tape.keyframe_before(start - PADDING)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        if not self._name:
+            return
+        self._position, entries = self._tape.since(self._position)
+        for entry in entries:
+            if isinstance(entry, VideoPacket) and entry.packet.is_keyframe and self._is_due(entry):
+                self._close()
+                self._clip = _Clip(self._name(entry.time), entry, self._tape.has_sound)
+            if self._clip:
+                self._clip.write(entry)
 
     def end(self) -> None:
+        try:
+            self.catch_up()
+        finally:
+            self.abandon()
+
+    def abandon(self) -> None:
+        self._name = None
+        self._close()
+
+    def _is_due(self, keyframe: VideoPacket) -> bool:
+        clip = self._clip
+        return not clip or keyframe.coding is not clip.coding or keyframe.time - clip.origin >= self._longest
+
+    def _close(self) -> None:
         clip, self._clip = self._clip, None
         if clip:
             clip.close()
 
+
+class _Clip:
+    def __init__(self, path: Path, keyframe: VideoPacket, has_sound: bool) -> None:
+        chosen, self.origin, self.coding = FORMATS["mp4"], keyframe.time, keyframe.coding
+        self._file = av.open(local(path), "w", "mp4", container_options=FLUSHING | chosen.options)
+        self._file.metadata.update(EXCERPT)
+        self._video = self._file.add_stream_from_template(self.coding.template, opaque=True)
+        tag_for_apple(self._video, chosen)
+        self._audio = AudioTrack(self._file, None, chosen) if has_sound else None
+        # RTSP carries no decoding times. They are the times of showing, in order and a few frames early.
+        self._undecoded = [-self.coding.period * n for n in range(self.coding.reordering, 0, -1)]
+        self._last_tick = -sys.maxsize
+
+    def write(self, entry: VideoPacket | AudioPacket) -> None:
+        if (time := entry.time - self.origin) < 0:
+            return
+        if isinstance(entry, AudioPacket):
+            self._file.mux(self._audio.encode(entry, time) if self._audio else [])
+            return
+        packet: av.Packet[Any] = av.Packet(bytes(entry.packet))
+        packet.stream, packet.time_base, packet.is_keyframe = self._video, TICK, entry.packet.is_keyframe
+        packet.dts = self._last_tick = max(
+            round(heapq.heappushpop(self._undecoded, time) / TICK), self._last_tick + 1
+        )
+        packet.pts, packet.duration = (
+            max(round(time / TICK), self._last_tick),
+            round(self.coding.period / TICK),
+        )
+        self._file.mux(packet)
+
     def close(self) -> None:
-        self.end()
-        self._encoder_home.close()
-
-    def _record(self, packet: "av.Packet[Any]") -> None:
-        if self._clip:
-            self._clip.mux(retimed(packet, self._stream, -self._origin))
-
-
-def _time(packet: "av.Packet[Any]") -> float:
-    return seconds(packet.pts or 0, packet.time_base)
+        with self._file:
+            self._file.mux(self._audio.flush() if self._audio else [])
 
 
 def is_excerpt(container: InputContainer, path: Path) -> bool:
     """Whether it is a clip or a video of events that we made. A name alone could be a recorder's."""
     tags = container.metadata.values()
     return EXCERPT["comment"] in tags or (SIGNATURE["comment"] in tags and is_named_as_clip(path))
+
+
+def is_clip(path: Path) -> bool:
+    try:
+        container, _ = open_video(str(path), ReadOptions())
+    except SourceError:
+        return False
+    with container:
+        return is_excerpt(container, path)
 
 
 def is_named_as_clip(path: Path) -> bool:

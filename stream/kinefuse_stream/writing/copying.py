@@ -15,10 +15,9 @@ from kinefuse_stream.reading.splicing import Piece
 from kinefuse_stream.reading.timeline import seconds
 from kinefuse_stream.writing.audio import AudioTrack
 from kinefuse_stream.writing.encoding import retimed, tag_for_apple
-from kinefuse_stream.writing.formats import choose_format
+from kinefuse_stream.writing.formats import MP4_CODECS, choose_format
 from kinefuse_stream.writing.video import EXCERPT
 
-_MP4_CODECS = ("h264", "hevc", "vp9", "av1")
 _MATROSKA_CODECS = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3",
                     "vp8", "ffv1", "prores", "theora")  # fmt: skip
 _BROWSER_CODECS, _BROWSER_PIXELS = ("h264", "vp9", "av1"), ("yuv420p", "yuvj420p")
@@ -39,11 +38,11 @@ def coding_of(recording: Recording) -> Coding | None:
     if not recording.packets.seekable or reordered_avi or container in ("mpeg", "mpegvideo"):
         return None  # packets there lack the timestamps that a copy needs
     codec, audio = context.codec.canonical_name, recording.info.audio and recording.info.audio.codec_context
-    if codec not in (*_MP4_CODECS, *_MATROSKA_CODECS):
+    if codec not in (*MP4_CODECS, *_MATROSKA_CODECS):
         return None
     sound = (audio.name, audio.sample_rate, audio.channels) if audio else ()
     return Coding(
-        ".mp4" if codec in _MP4_CODECS else ".mkv",
+        ".mp4" if codec in MP4_CODECS else ".mkv",
         codec in _BROWSER_CODECS and context.pix_fmt in _BROWSER_PIXELS,
         (container, codec, context.extradata, context.width, context.height, *sound),
     )

@@ -1,6 +1,5 @@
 """A picture on its way to an encoder. An overlay stays in YUV, except where it was drawn on."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -9,14 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-# The weights of red and blue in luma, by swscale's names for the matrices.
-_LUMA_WEIGHTS = {
-    "ITU601": (0.299, 0.114),
-    "ITU709": (0.2126, 0.0722),
-    "FCC": (0.3, 0.11),
-    "SMPTE240M": (0.212, 0.087),
-    "BT2020": (0.2627, 0.0593),
-}
+from kinefuse_stream.reading.conversion import rows_of, to_yuv
+from kinefuse_stream.reading.frames import Frame
 
 Patch = tuple[int, int, NDArray[Any]]  # left and top, which are even, and the BGR pixels there
 
@@ -32,6 +25,10 @@ class Drawing(NamedTuple):
     def of(cls, picture: NDArray[Any]) -> Self:
         return cls(picture.shape[:2], lambda: picture)
 
+    @classmethod
+    def plain(cls, frame: Frame) -> Self:
+        return cls(frame.shape, lambda: frame.picture, list)
+
 
 def patch(copy: av.VideoFrame, base: av.VideoFrame, patches: Sequence[Patch], matrix: str) -> None:
     """Copy an even-sized, limited-range yuv420p frame, and put the patches in."""
@@ -39,7 +36,7 @@ def patch(copy: av.VideoFrame, base: av.VideoFrame, patches: Sequence[Patch], ma
     for target, source in zip(planes, base.planes, strict=True):
         target[:] = _pixels(source)
     for left, top, pixels in patches:
-        yuv = cv2.transform(pixels, _to_yuv(matrix))
+        yuv = cv2.transform(pixels, to_yuv(matrix))
         bottom, right = top + yuv.shape[0], left + yuv.shape[1]
         cv2.extractChannel(yuv, 0, luma[top:bottom, left:right])
         half = np.s_[top // 2 : bottom // 2, left // 2 : right // 2]
@@ -49,12 +46,9 @@ def patch(copy: av.VideoFrame, base: av.VideoFrame, patches: Sequence[Patch], ma
 
 
 def _pixels(plane: Any) -> NDArray[np.uint8]:
-    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+    return rows_of(plane)[:, : plane.width]
 
 
-@functools.cache
-def _to_yuv(matrix: str) -> NDArray[Any]:
-    red, blue = _LUMA_WEIGHTS[matrix]
-    luma = np.array([blue, 1 - red - blue, red])
-    rows = [219 * luma, 112 * ([1, 0, 0] - luma) / (1 - blue), 112 * ([0, 0, 1] - luma) / (1 - red)]
-    return np.column_stack([np.array(rows) / 255, [16, 128, 128]])
+def on_black(picture: NDArray[Any]) -> NDArray[Any]:
+    """For what cannot be transparent."""
+    return cv2.cvtColor(picture, cv2.COLOR_RGBA2mRGBA) if picture.shape[2:] == (4,) else picture

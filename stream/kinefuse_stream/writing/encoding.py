@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from kinefuse_stream.reading.conversion import MATRICES, has_plain_colours
 from kinefuse_stream.reading.frames import Frame, StreamInfo
-from kinefuse_stream.writing.drawing import Drawing, patch
+from kinefuse_stream.writing.drawing import Drawing, on_black, patch
 from kinefuse_stream.writing.formats import Format, encoder_options
 
-_TICK = Fraction(1, 90000)
+TICK = Fraction(1, 90000)
 _BT709, _UNSPECIFIED = 1, 2  # in FFmpeg's numbering of matrices, primaries and transfer curves
 _ANY_SIZE = ("rawvideo", "ffv1", "gif", "qtrle", "png")
 _PIXELS_BY_CHANNELS = {1: "gray", 3: "bgr24", 4: "bgra"}
@@ -40,7 +40,7 @@ class VideoTrack:
         self._padding = (0, 0) if chosen.codec in _ANY_SIZE else (height % 2, width % 2)
         self._last_stamp = -1
         self._canvas: av.VideoFrame | None = None
-        self._tick = 1 / info.rate if chosen.steady_rate else _TICK
+        self._tick = 1 / info.rate if chosen.steady_rate else TICK
         self._frame_ticks = round(1 / info.rate / self._tick)
         context = stream.codec_context
         context.height, context.width = height + self._padding[0], width + self._padding[1]
@@ -89,6 +89,8 @@ class VideoTrack:
         return self._timed(self.stream.encode(frame))
 
     def _fitted(self, picture: NDArray[Any]) -> av.VideoFrame:
+        if not any(part.is_alpha for part in av.VideoFormat(self._chosen.pixels).components):
+            picture = on_black(picture)
         if picture.shape[:2] != self._size:
             # Labels must not mix.
             blend = cv2.INTER_NEAREST if self._chosen.pixels == "gray" else cv2.INTER_LINEAR

@@ -49,6 +49,7 @@ FORMATS = {
     "raw": Format("rawvideo", "rawvideo", "bgr24", alpha=("rawvideo", "bgra"), steady_rate=True),
 }
 LABELS = Format("matroska", "ffv1", "gray", options=_MATROSKA)
+MP4_CODECS = ("h264", "hevc", "vp9", "av1")  # that clips are copied in
 
 _ALIASES = {"m4v": "mp4", "matroska": "mkv", "mpegts": "ts", "yuv4mpegpipe": "y4m", "rawvideo": "raw"}
 _RTSP = Format("rtsp", options={"rtsp_transport": "tcp"})

@@ -51,9 +51,19 @@ class MotChallenge(JsonLines):
     def _put(self, record: Record) -> None:
         for found in record["objects"]:
             x, y, width, height = found["box"]
-            self._file.write(
-                f"{record['frame'] + 1},{found['id']},{x + 1},{y + 1},{width},{height},1,-1,-1,-1\n"
+            row = (
+                record["frame"] + 1,
+                found["id"],
+                x + 1,
+                y + 1,
+                width,
+                height,
+                found["confidence"],
+                -1,
+                -1,
+                -1,
             )
+            self._file.write(",".join(map(str, row)) + "\n")
 
 
 class _Table(JsonLines):
@@ -85,11 +95,11 @@ def _cell(value: object) -> object:
 
 
 class ObjectTable(_Table):
-    columns = ("frame", "time", "id", "label", "x", "y", "width", "height", "area", "vx", "vy")
+    columns = ("frame", "time", "id", "label", "x", "y", "width", "height", "area", "vx", "vy", "confidence")
 
     def _put(self, record: Record) -> None:
         for found in record["objects"]:
-            shape = *found["box"], found["area"], *found["velocity"]
+            shape = *found["box"], found["area"], *found["velocity"], found["confidence"]
             self._table.writerow((record["frame"], record["time"], found["id"], found["label"], *shape))
 
 

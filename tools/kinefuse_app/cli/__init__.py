@@ -13,11 +13,14 @@ import click
 from kinefuse_app.cli.run import demo, devices, run
 from kinefuse_app.cli.scan import scan
 from kinefuse_app.cli.terminal import FAILED, WRONG_USAGE, Stop, say, stop_on_signals
+from kinefuse_app.cli.watch import watch
 from kinefuse_stream.address import public_name
 from kinefuse_stream.errors import KinefuseError, UsageError
 
 
-@click.group(commands=[run, scan, demo, devices], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[run, scan, watch, demo, devices], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="kinefuse")
 def command() -> None:
     """Label every pixel that moves on its own, whether or not the camera moves.
@@ -77,7 +80,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     stop_on_signals()
     status = execute()
-    if any(thread.name in ("reader", "writer") for thread in threading.enumerate()):
+    if any(thread.name in ("reader", "writer", "camera") for thread in threading.enumerate()):
         os._exit(status)  # it is stuck inside FFmpeg, and could crash the interpreter's shutdown
     gc.freeze()  # collecting numba's objects on the way out would take a fifth of a second
     sys.exit(status)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from kinefuse.options import FIELDS, METHODS, Options
+from kinefuse.options import FIELDS, LAYERS, METHODS, Options
 from kinefuse_stream.errors import UsageError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -22,17 +22,11 @@ def seconds(text: str) -> float:
     return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))
 
 
-def size(text: str) -> tuple[int, int]:
-    if not (found := re.fullmatch(r"([1-9]\d*)[xX]([1-9]\d*)", text)):
-        raise ValueError(f"{text!r} is not a size; give one like 1280x720")
-    return int(found[1]), int(found[2])
-
-
-def address(text: str) -> tuple[str, int]:
-    host, _, port = text.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535:
-        raise ValueError(f"{text!r} is not an address; give a port, or HOST:PORT")
-    return host.strip("[]") or "127.0.0.1", int(port)
+def layers(text: str) -> list[str]:
+    names = text.replace(",", " ").split()
+    if not names or set(names) - set(LAYERS):
+        raise ValueError(f"{text!r} is not among {', '.join(LAYERS)}; give any of those, with commas between")
+    return names
 
 
 def _window(text: str) -> int | str:

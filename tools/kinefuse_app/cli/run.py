@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kinefuse.options import VIEWS
+from kinefuse.options import LAYERS, VIEWS
 from kinefuse_app.cli.flags import (
-    address,
     events_flag,
+    layers,
     overwrite_flag,
     quiet_flag,
     seconds,
     segmenter_flags,
-    size,
     take_options,
 )
 from kinefuse_app.cli.terminal import PARTLY_READ, Stop, counted, progress_bar, say, say_crossings
+from kinefuse_app.notify.addresses import mqtt_address, webhook_address
+from kinefuse_app.values import address, size
 from kinefuse_stream.address import public_name
 
 if TYPE_CHECKING:
@@ -40,6 +41,13 @@ view_flag = click.option(
     help="Video to a file, - (Y4M), rtsp://, rtmp://, udp:// or /dev/videoN.",
 )
 @view_flag
+@click.option(
+    "--draw",
+    type=layers,
+    multiple=True,
+    metavar="WHAT",
+    help=f"What the overlay has: any of {','.join(LAYERS)}.",
+)
 @click.option(
     "--format",
     multiple=True,
@@ -71,6 +79,22 @@ view_flag = click.option(
     show_envvar=True,
     help="What viewers must give. Off loopback, one is made up if need be.",
 )
+@click.option(
+    "--webhook",
+    type=webhook_address,
+    envvar="KINEFUSE_WEBHOOK",
+    show_envvar=True,
+    metavar="URL",
+    help="POST each event here.",
+)
+@click.option(
+    "--mqtt",
+    type=mqtt_address,
+    envvar="KINEFUSE_MQTT",
+    show_envvar=True,
+    metavar="URL",
+    help="Be a motion sensor on this broker, for Home Assistant.",
+)
 @click.option("--start", type=seconds, default="0", metavar="TIME", help="Seconds, or HH:MM:SS.mmm.")
 @click.option("--end", type=seconds, metavar="TIME", help="The first moment left out.")
 @click.option("--fps", type=float, help="Rate of a camera, or of frames without timestamps (25).")
@@ -94,6 +118,7 @@ def run(source: str, quiet: bool, **flags: Any) -> int:
     from kinefuse_stream.reading.frames import ReadOptions
 
     reading = ReadOptions(**{name: flags.pop(name) for name in ("start", "end", "fps", "size", "live")})
+    flags["draw"] = [name for names in flags["draw"] for name in names] or None
     segmenter = Segmenter(**asdict(options))
     job = prepare_run(source, reading, segmenter, Outputs(**flags))
     info, began, status = job.stats.info, time.monotonic(), 0

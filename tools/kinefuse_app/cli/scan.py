@@ -91,11 +91,10 @@ def _print_table(job: "Scan", *, to_stdout: bool) -> None:
             file, clock = recording.file_at(event.start), recording.clock_at(event.start)
             when = f"{local(clock):%Y-%m-%d %H:%M:%S}" if clock else ""
             start, end = (clock_time(each - file.offset) for each in (event.start, event.end))
-            place = "no footage, after " * (event.type == "gap") + file.source.name
-            lines.append(
-                f"{when:<20}" * has_clock
-                + f"{start:>11} {end:>11} {event.end - event.start:>7.1f} s  {place}"
-            )
+            row = f"{start:>11} {end:>11} {event.end - event.start:>7.1f} s  {file.source.name}"
+            if event.type == "gap":
+                row = f"{'':>2}no footage for {clock_time(event.end - event.start)}, after {file.source.name}"
+            lines.append(f"{when:<20}" * has_clock + row)
     heading = f"{'time':<20}" * has_clock + f"{'start':>11} {'end':>11} {'length':>9}  file"
     for line in [heading] * bool(lines) + lines:
         say(line, to_stdout=to_stdout)

@@ -3,30 +3,20 @@
 import itertools
 import logging
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import TypeVar
 
+from kinefuse_app.grouping import distinct, grouped
 from kinefuse_app.scan.clock import CUT, Dated, dated
 from kinefuse_app.scan.inputs import Input
 from kinefuse_app.scan.period import Span
 from kinefuse_stream.errors import UsageError
-
-T = TypeVar("T")
 
 _CHANNEL = r"(?i:cam(?:era)?|ch(?:annel|n)?)[-_ ]?\d+"
 _HASH = r"(?<![^\W_])(?=[A-Fa-f]*\d)[\dA-Fa-f]{6,}(?![^\W_])"
 _NUMBER = re.compile(rf"{_CHANNEL}|({_HASH}|(?<![^\W_])\d+|\d{{4,}})")
 _ANY_NUMBER = re.compile(rf"{_CHANNEL}|({_HASH}|\d+)")
 _LONG = 5  # characters, from which a number after the time is a size or a set of flags
-
-
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    groups = defaultdict[Hashable, list[T]](list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
 
 
 class Names:
@@ -164,14 +154,3 @@ def _shortened(rests: Sequence[str]) -> list[str]:
 
 def shared_depth(paths: Sequence[Sequence[str]]) -> int:
     return sum(1 for _ in itertools.takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False)))
-
-
-def distinct(names: Iterable[str]) -> list[str]:
-    """Numbered where they would collide, even on a disk that ignores case."""
-    used, numbers = dict[str, str](), defaultdict[str, "itertools.count[int]"](lambda: itertools.count(2))
-    for wanted in names:
-        name = wanted
-        while name.casefold() in used:
-            name = f"{wanted}-{next(numbers[wanted.casefold()])}"
-        used[name.casefold()] = name
-    return list(used.values())

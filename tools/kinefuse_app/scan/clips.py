@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 from kinefuse.objects.events import Event
 from kinefuse.options import Options
-from kinefuse_app.scan.cameras import distinct
+from kinefuse_app.excerpts import Stretch, encode
+from kinefuse_app.grouping import distinct
 from kinefuse_app.scan.checkpoint import digest
-from kinefuse_app.scan.excerpts import Stretch, encode
 from kinefuse_app.scan.findings import Findings, clock_time
 from kinefuse_app.scan.period import Span, local
 from kinefuse_app.scan.recordings import File, Recording
-from kinefuse_stream.address import portable
 from kinefuse_stream.errors import KinefuseError
 from kinefuse_stream.reading.frames import ReadOptions, StreamInfo
 from kinefuse_stream.reading.splicing import Piece
@@ -84,9 +83,8 @@ class Cutter:
 
 
 def _name(recording: Recording, event: Event) -> str:
-    if (clock := recording.clock_at(event.start)) is None:
-        return clip_name(recording.camera, event.start)
-    return f"{portable(recording.camera)}-{local(clock):%Y-%m-%dT%H-%M-%S}"
+    clock = recording.clock_at(event.start)
+    return clip_name(recording.camera, event.start if clock is None else local(clock))
 
 
 def _caption(recording: Recording, shift: float, time: float) -> str:

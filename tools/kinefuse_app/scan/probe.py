@@ -54,7 +54,12 @@ def probe(source: Input, fps: float | None) -> Probe:
 
 
 def _of_a_file(opened: Recording, path: Path) -> Probe:
-    packets, container, duration, entries = opened.packets, opened.container, opened.info.duration, []
+    packets, container, duration, entries = (
+        opened.packets,
+        opened.container,
+        opened.info.duration,
+        list[EntryPoint](),
+    )
     coding, measured = coding_of(opened), packets.seekable and packets.needs_index
     if not opened.timeline.timed and path.is_file():
         duration = packets.count() * opened.timeline.period

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from kinefuse_app.scan.cameras import grouped
+from kinefuse_app.grouping import grouped
 from kinefuse_app.scan.findings import Findings
 from kinefuse_app.scan.recordings import Recording
 

@@ -9,7 +9,8 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from kinefuse.objects.events import Event
-from kinefuse_app.scan.cameras import Names, distinct, shared_depth
+from kinefuse_app.grouping import distinct
+from kinefuse_app.scan.cameras import Names, shared_depth
 from kinefuse_app.scan.inputs import Input
 from kinefuse_app.scan.period import LONGEST_FILE, Period, Span
 from kinefuse_app.scan.probe import Probe
@@ -109,9 +110,10 @@ class Recording:
         """The time after it for which there is no file."""
         last = self.files[-1]
         if self.next_clock is not None and last.probe.duration:
+            shift = self.duration - last.last_clock
             for start, end in period.within(last.last_clock, self.next_clock):
                 if end - start > MOST_GAP:
-                    yield Event("gap", *(self.duration + clock - last.last_clock for clock in (start, end)))
+                    yield Event("gap", start + shift, end + shift)
 
     def by_file(self, event: Event) -> list[Event]:
         """A part of it for each file that it touches."""

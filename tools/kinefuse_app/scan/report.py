@@ -10,7 +10,7 @@ from urllib.parse import quote
 import numpy as np
 
 from kinefuse.objects.events import Event
-from kinefuse_app.scan.cameras import grouped
+from kinefuse_app.grouping import grouped
 from kinefuse_app.scan.clips import Cut
 from kinefuse_app.scan.findings import Findings, clock_time
 from kinefuse_app.scan.period import Period, local

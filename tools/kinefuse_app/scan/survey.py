@@ -4,7 +4,8 @@ import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from kinefuse_app.scan.cameras import Names, grouped
+from kinefuse_app.grouping import grouped
+from kinefuse_app.scan.cameras import Names
 from kinefuse_app.scan.inputs import Input
 from kinefuse_app.scan.period import LONGEST_FILE, Period, local
 from kinefuse_app.scan.probe import Probe, probe

@@ -6,16 +6,13 @@ import cv2
 import numpy as np
 
 from kinefuse.arrays import Array, Picture
+from kinefuse_app.jpeg import as_jpeg
 
 THUMBNAIL_SIDE, BACKDROP_SIDE = 360, 640  # pixels, at most
 
 
-def as_jpeg(picture: Picture, longest: int = THUMBNAIL_SIDE, quality: int = 80) -> str:
-    scale = min(longest / max(picture.shape[:2]), 1)
-    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
-    small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-    settings = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-    return base64.b64encode(cv2.imencode(".jpg", small, settings)[1].tobytes()).decode()
+def thumbnail(picture: Picture, longest: int = THUMBNAIL_SIDE, quality: int = 80) -> str:
+    return base64.b64encode(as_jpeg(picture, longest, quality)).decode()
 
 
 def _decoded(jpeg: str, mode: int = cv2.IMREAD_COLOR) -> Picture:
@@ -27,7 +24,7 @@ def shrunk_to(jpeg: str, share: float) -> str:
     if share >= 1:
         return jpeg
     picture = _decoded(jpeg)
-    return as_jpeg(picture, round(max(picture.shape) * min(1.3 * share**0.6, 1)), 55)
+    return thumbnail(picture, round(max(picture.shape) * min(1.3 * share**0.6, 1)), 55)
 
 
 def heat_map(backdrop: str, heat: Array) -> str:
@@ -35,4 +32,4 @@ def heat_map(backdrop: str, heat: Array) -> str:
     heat = np.sqrt(cv2.resize(heat, grey.shape[::-1]) / (heat.max() or 1))
     colours = cv2.applyColorMap((60 + 195 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)
     opacity = np.minimum(3 * heat, 0.85)[..., None]
-    return as_jpeg((opacity * colours + (1 - opacity) * 0.7 * grey[..., None]).astype(np.uint8))
+    return thumbnail((opacity * colours + (1 - opacity) * 0.7 * grey[..., None]).astype(np.uint8))

@@ -63,13 +63,9 @@ def _drawn(pieces: Sequence[Piece], overlay: Options | None) -> Iterator[tuple[F
         if isinstance(step, Segmented):
             yield step.frame, drawing_of(step.result, "overlay")
         elif isinstance(step, Frame):
-            yield step, _as_it_is(step)
+            yield step, Drawing.plain(step)
         elif isinstance(step, AudioPacket):
             yield step
-
-
-def _as_it_is(frame: Frame) -> Drawing:
-    return Drawing(frame.shape, lambda: frame.picture, list)
 
 
 def _letterboxed(picture: Picture, height: int, width: int) -> Picture:

@@ -1,32 +1,15 @@
-"""The pictures other than the overlay that `--view` chooses between."""
+"""The paper's Fig. 1, as a picture."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from kinefuse.arrays import Field, Labels, Picture, as_bgr
+from kinefuse.arrays import Field, Picture, as_bgr
 from kinefuse.objects.observation import Object, Stages
 from kinefuse.render.overlay import colour_of, draw_tag, tag
 
 PANEL_WIDTH = 640  # pixels, at most, in the stages view
-
-
-def matte(labels: Labels) -> Picture:
-    return cv2.threshold(labels, 0, 255, cv2.THRESH_BINARY)[1]
-
-
-def cutout(frame: Picture, labels: Labels) -> Picture:
-    picture = np.zeros((*labels.shape, 4), np.uint8)
-    x, y, width, height = cv2.boundingRect(labels)
-    if width:
-        box = np.s_[y : y + height, x : x + width]
-        cv2.copyTo(
-            cv2.cvtColor(frame[box], cv2.COLOR_GRAY2BGRA if frame.ndim == 2 else cv2.COLOR_BGR2BGRA),
-            labels[box],
-            picture[box],
-        )
-    return picture
 
 
 def stages(frame: Picture, fields: Stages, fused: Picture, objects: Sequence[Object]) -> Picture:

@@ -1,0 +1,130 @@
+"""The last seconds of a video as packets, so that a clip can begin in the past."""
+
+import io
+import itertools
+import threading
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import av
+
+from kinefuse_stream.reading.frames import AudioPacket, Frame, Item, Source, StreamInfo
+from kinefuse_stream.reading.live import LiveSource
+from kinefuse_stream.reading.timeline import seconds
+from kinefuse_stream.writing.drawing import Drawing
+from kinefuse_stream.writing.encoding import VideoTrack
+from kinefuse_stream.writing.formats import FORMATS, MP4_CODECS
+
+REMEMBERED = 9.0  # seconds: a clip's padding, and the most by which an event starts before it is confirmed
+MOST_BYTES = 48_000_000
+QUALITY = 23
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """What a run of packets needs to be played. It outlives the connection that they came by."""
+
+    template: av.VideoStream
+    period: float  # seconds
+    reordering: int  # frames
+
+
+class VideoPacket(NamedTuple):
+    time: float
+    packet: "av.Packet[Any]"
+    coding: Coding
+
+
+class Tape:
+    """One thread adds to it, and any may read it. Each entry has a number."""
+
+    def __init__(self, info: StreamInfo) -> None:
+        self._info, self._lock = info, threading.Lock()
+        self._entries: deque[VideoPacket | AudioPacket] = deque()
+        self._keyframes: deque[tuple[int, float]] = deque()  # their numbers and times
+        self._first = self._bytes = 0
+        self._source: tuple[object, ...] = ()
+        self._track: VideoTrack | None = None
+        self.has_sound = self.is_copying = False
+
+    def video(self, stream: av.VideoStream, packet: "av.Packet[Any]", time: float | None) -> None:
+        context = stream.codec_context
+        self.is_copying = context.codec.canonical_name in MP4_CODECS
+        if not self.is_copying:
+            return
+        if (source := (stream, context.width, context.height, context.reorder_depth)) != self._source:
+            template = av.open(io.BytesIO(), "w", "mp4").add_stream_from_template(stream, opaque=True)
+            template.codec_context.width, template.codec_context.height = context.width, context.height
+            self._source, self._coding = (
+                source,
+                Coding(template, float(1 / self._info.rate), context.reorder_depth),
+            )
+        # RTSP gives its first packet no time.
+        self._add(VideoPacket(self._latest if time is None else time, packet, self._coding))
+
+    def audio(self, sound: AudioPacket) -> None:
+        self.has_sound = True
+        self._add(sound)
+
+    def encode(self, drawing: Drawing, frame: Frame) -> None:
+        """For pictures that come in no codec that a clip can hold."""
+        if not self._track:
+            home = av.open(io.BytesIO(), "w", "mp4")  # never fed; gives the encoder MP4's settings
+            chosen = replace(FORMATS["mp4"], quality=QUALITY)
+            self._track = VideoTrack(home, chosen, self._info, drawing.shape, frame, low_delay=True)
+            home.start_encoding()
+            self._encoded = Coding(self._track.stream, float(1 / self._info.rate), 0)
+        for packet in self._track.encode(drawing, frame, frame.time):
+            self._add(VideoPacket(seconds(packet.pts or 0, packet.time_base), packet, self._encoded))
+
+    def keyframe_before(self, time: float) -> int:
+        """Its number, or failing that the oldest's."""
+        with self._lock:
+            return max((number for number, at in self._keyframes if at <= time), default=self._first)
+
+    def since(self, number: int) -> tuple[int, list[VideoPacket | AudioPacket]]:
+        """The number that the next entry will have, and those from `number` on that are still here."""
+        with self._lock:
+            end = self._first + len(self._entries)
+            return end, list(itertools.islice(reversed(self._entries), end - number))[::-1]
+
+    @property
+    def _latest(self) -> float:
+        return self._entries[-1].time if self._entries else 0
+
+    def _add(self, entry: VideoPacket | AudioPacket) -> None:
+        with self._lock:
+            if isinstance(entry, VideoPacket) and entry.packet.is_keyframe:
+                self._keyframes.append((self._first + len(self._entries), entry.time))
+            self._entries.append(entry)
+            self._bytes += entry.packet.size
+            while len(self._keyframes) > 1 and self._keyframes[1][1] < entry.time - REMEMBERED:
+                self._keyframes.popleft()
+            while self._bytes > MOST_BYTES or (self._keyframes and self._first < self._keyframes[0][0]):
+                self._bytes -= self._entries.popleft().packet.size
+                self._first += 1
+                if self._keyframes and self._keyframes[0][0] < self._first:
+                    self._keyframes.popleft()
+
+
+class Taped:
+    """A source that also feeds a tape: with its own packets where it can, and else with its frames."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.info, self.tape = source, source.info, Tape(source.info)
+        if isinstance(source, LiveSource):
+            source.tap = self.tape
+
+    def __iter__(self) -> Iterator[Item]:
+        for item in self._source:
+            if isinstance(item, Frame) and not self.tape.is_copying:
+                self.tape.encode(Drawing.plain(item), item)
+            yield item
+
+    def interrupt(self) -> None:
+        self._source.interrupt()
+
+    def close(self) -> None:
+        self._source.close()

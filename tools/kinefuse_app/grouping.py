@@ -1,0 +1,26 @@
+"""Sorting things into groups, and keeping their names apart."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups = defaultdict[Hashable, list[T]](list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Numbered where they would collide, even on a disk that ignores case."""
+    used, numbers = dict[str, str](), defaultdict[str, "itertools.count[int]"](lambda: itertools.count(2))
+    for wanted in names:
+        name = wanted
+        while name.casefold() in used:
+            name = f"{wanted}-{next(numbers[wanted.casefold()])}"
+        used[name.casefold()] = name
+    return list(used.values())

@@ -1,0 +1,1 @@
+"""Tells people and other programs what a camera sees."""

@@ -1,0 +1,1 @@
+"""Several cameras in one unattended service."""
