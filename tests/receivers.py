@@ -26,7 +26,7 @@ class Broker:
     def __init__(self):
         self.port, self.heard, self._client = free_port(), [], None
         subprocess.run(
-            [program("mosquitto_passwd"), "-cb", "passwords", "owner", BROKER_PASSWORD], check=True
+            [program("mosquitto_passwd"), "-c", "-b", "passwords", "owner", BROKER_PASSWORD], check=True
         )
         Path("mosquitto.conf").write_text(
             f"listener {self.port} 127.0.0.1\npassword_file passwords\nuser root\n"

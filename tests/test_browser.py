@@ -145,9 +145,8 @@ def test_the_page_of_a_watch_tells_the_truth_plays_events_and_saves_zones(server
     hevc = "-ss 2 -c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=25:open-gop=0"
     server.play(Path(variant(recorded, "hevc.mp4", hevc)), "front")
     port, path = free_port(), Path("c.toml")
-    path.write_text(
-        f'serve = {port}\n[cameras.front]\nsource = "{server.url("front")}"\n[cameras.back]\nsource = "{server.url("no")}"\n'
-    )
+    cameras = (f'[cameras.{name}]\nsource = "{server.url(name)}"\n' for name in ("front", "back"))
+    path.write_text(f"serve = {port}\n{''.join(cameras)}")
     service = spawn("watch", path)
     until(lambda: listens(port))
     browser.get(f"http://127.0.0.1:{port}/")

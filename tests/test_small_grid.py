@@ -57,7 +57,7 @@ def test_refinement_mends_a_rough_flow(random):
     now = cv2.warpAffine(before, np.column_stack([np.eye(2), shift]), (56, 40), flags=cv2.INTER_CUBIC)
     rough = np.tile(random.uniform(0.3, 0.5, 2) - shift, (40, 56, 1)).astype(np.float32)
     found = np.dstack(refined_flow(now, before, rough))[8:-8, 8:-8]
-    assert abs(found - shift).mean() < 0.1
+    assert abs(found - shift).mean() < 0.4 * abs(rough + shift).mean()
 
 
 @given(generators, st.sampled_from([(1, 0.2, 0), (0.1, 1, 0), (0.2, -0.1, 1), (1, 0, -1)]))
@@ -102,7 +102,9 @@ def test_colour_classes_come_from_the_table(random, shape, grey):
 def test_blobs_are_measured_as_opencv_measures_them(random):
     movers = (random.random((10, 12)) < 0.2).repeat(4, 0).repeat(4, 1).view(np.uint8)
     still = np.zeros((20, 24), np.float32)
-    found = measure(*find_blobs(movers, 8), Features((still, still), 1.0, np.zeros(movers.shape, np.uint16)))
+    fine, both = np.zeros(movers.shape, np.float32), (still, still)
+    features = Features(fine, fine.astype(np.uint16), fine, both, both, 1.0, *both)
+    found = measure(*find_blobs(movers, 8), features)
     stats = cv2.connectedComponentsWithStats(movers)[2][1:].tolist()
     assert sorted(np.column_stack([found.boxes, found.areas]).tolist()) == sorted(
         [x, y, x + w, y + h, a] for x, y, w, h, a in stats

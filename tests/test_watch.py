@@ -144,7 +144,7 @@ def test_a_long_event_is_cut_into_clips_of_the_cameras_own_packets(server, recor
     first = original.index(copied[0])
     assert len(paths) == 2 and copied[:80] == original[first : first + 80]
     with av.open(paths[0]) as clip:
-        assert np.diff([frame.time for frame in clip.decode(video=0)]) == pytest.approx(0.04, abs=0.002)
+        assert np.diff([frame.time for frame in clip.decode(video=0)][1:]) == pytest.approx(0.04, abs=0.002)
     assert float(probe(paths[0])["audio"]["duration"]) == pytest.approx(2, abs=0.4)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pytest
 import supervision
@@ -45,7 +46,7 @@ def test_one_pass_writes_every_kind_of_output(clip, cli, results):
     )
     assert [len(decoded(name)) for name in ("a.mp4", "b.mkv", "c.mp4")] == [50] * 3
     assert abs(decoded("a.mp4")[30].astype(int) - results[30].overlay()).mean() < 4
-    assert ((decoded("b.mkv", "gray")[30] > 127) != (results[30].labels > 0)).mean() < 0.001
+    assert cv2.absdiff(decoded("b.mkv", "gray")[30], results[30].view("matte")).mean() < 1
     assert decoded("c.mp4")[0].shape == (240, 5 * 320, 3)
     assert [record["type"] for record in records("e.jsonl")] == ["motion-start", "motion"]
     for result, path, record in zip(results, sorted(Path("m").iterdir()), records("o.jsonl"), strict=True):
@@ -72,7 +73,7 @@ def test_run_lengths_equal_those_of_pycocotools(seed, shape, fill):
     labels = (random.random(shape) < fill).astype(np.uint8)
     labels.flat[random.integers(labels.size)] = 1
     expected = coco.encode(np.asfortranarray(labels))
-    found = kinefuse.Object(1, 1, tuple(map(int, coco.toBbox(expected))), 0, (0, 0))
+    found = kinefuse.Object(1, 1, tuple(map(int, coco.toBbox(expected))), 0, (0, 0), 1, labels, labels)
     assert run_lengths(labels, found)["counts"] == expected["counts"].decode()
 
 
@@ -85,7 +86,7 @@ def test_label_video_is_exact_and_boxes_count_from_one(clip, cli, results):
         50,
         found.id,
         *np.add(found.box, [1, 1, 0, 0]),
-        1,
+        round(found.confidence, 2),
         -1,
         -1,
         -1,
@@ -140,9 +141,11 @@ def test_containers_and_codecs(clip, cli, name, options, codec):
 @pytest.mark.parametrize("name", ["cut.mov", "cut.mkv", "cut.mp4"])
 def test_a_cutout_is_transparent_where_it_can_be_and_black_elsewhere(clip, cli, results, name):
     cli("run", clip, "--end", 1, "-o", name, "--view", "cutout")
-    picture, moving = decoded(name, "bgra")[20], results[20].labels > 0
+    picture, moving = decoded(name, "bgra")[20], results[20].view("matte") > 0
     assert picture[..., :3][~moving].mean() < 2
-    np.testing.assert_array_equal(picture[..., 3] > 127, moving | (name == "cut.mp4"))
+    np.testing.assert_allclose(
+        picture[..., 3], 255 if name == "cut.mp4" else results[20].view("matte"), atol=1
+    )
 
 
 @pytest.mark.parametrize(

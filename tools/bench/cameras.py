@@ -115,7 +115,5 @@ def soak(server: MediaServer, folder: Path, source: Path, minutes: int) -> None:
             server.start()
             server.play(clip, "small")
             time.sleep(60)
-            print(
-                f"| {minute} | {_megabytes(process):.0f} MB | {process.num_threads()} | {process.num_fds()} |",
-                flush=True,
-            )
+            counts = f"{process.num_threads()} | {process.num_fds()}"
+            print(f"| {minute} | {_megabytes(process):.0f} MB | {counts} |", flush=True)

@@ -19,7 +19,7 @@ FIRST_RATE, LATER_RATE = 2e-3, 7e-4
 @click.argument("out", type=click.Path(path_type=Path))
 @click.option("--seed", default=0, show_default=True)
 @click.option(
-    "--rounds", default=160, show_default=True, help="Of the first stage; the others take a sixteenth."
+    "--rounds", default=170, show_default=True, help="Of the first stage; the others take a twentieth."
 )
 @click.option("--folds", is_flag=True, help="Also make the two networks that held-out scores come from.")
 def train(footage: Path, out: Path, seed: int, rounds: int, folds: bool) -> None:
@@ -40,7 +40,7 @@ def train(footage: Path, out: Path, seed: int, rounds: int, folds: bool) -> None
             fit(network, real, rounds, FIRST_RATE, seed)
         else:
             network.load_state_dict(torch.load(out / "first.pt"))
-            fit(network, real, max(rounds // 16, 2), LATER_RATE, seed + 1)
+            fit(network, real, max(rounds // 20, 2), LATER_RATE, seed + 1)
         (out / f"{name}.onnx").write_bytes(network.to_onnx())
         torch.save(network.state_dict(), out / f"{name}.pt")
 

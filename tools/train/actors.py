@@ -33,7 +33,9 @@ def _clothes(dice: Dice) -> Array:
     if dice.chance(0.3):  # a black coat, which is no shadow
         return colours * dice.between(0.05, 0.3)
     if dice.chance(0.35):  # plain paint
-        return colours * 0.15 + np.outer(dice.between(10, 220) + dice.normal(25, 3), [0, 0, 0, 1])
+        return colours * 0.15 + np.outer(
+            dice.between(10, 220) + dice.normal(dice.scale(15, 70), 3), [0, 0, 0, 1]
+        )
     return colours
 
 

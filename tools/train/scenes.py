@@ -15,7 +15,7 @@ from train.sensor import filmed
 from train.textures import Library
 from train.weather import Weather
 
-CAMERAS = {"fixed": 0.42, "shake": 0.05, "pan": 0.11, "zoom": 0.04, "walk": 0.19, "drive": 0.11, "fly": 0.08}
+CAMERAS = {"fixed": 0.43, "shake": 0.07, "pan": 0.11, "zoom": 0.04, "walk": 0.17, "drive": 0.10, "fly": 0.08}
 RATES = (1, 2, 5, 5, 8, 10, 10, 12, 15, 15, 20, 25, 25, 25, 25, 30, 30, 30, 50, 60)
 SCHEDULES = ("always",) * 5 + ("starts", "starts", "starts", "stops", "stops", "pauses")
 FAR = 2000.0  # metres
@@ -50,7 +50,7 @@ class Scene:
         lead = np.arange(dice.below(10) * (kind in ("fixed", "shake"))) * max(0.4, 1 / fps)
         self._times = np.r_[lead, (lead[-1] if len(lead) else 0) + np.arange(1, 22 + dice.below(22)) / fps]
         self._fps, self._camera = fps, Camera(dice, kind, fps)
-        self.is_wide = not self._camera.travels and dice.chance(0.3)
+        self.is_wide = not self._camera.travels and dice.chance(0.38)
         self._weather = Weather(dice, steady=not self._camera.travels)
         density = dice.scale(0.01, 0.12) if self._camera.travels and dice.chance(0.12) else 0
         self._fog = np.array([*(dice.between(120, 220) + dice.normal(5, 3)), density])
@@ -195,13 +195,16 @@ class Scene:
     def _cast(self) -> Iterator[Actor]:
         dice = self._dice
         count = 0 if dice.chance(0.4 if self._camera.travels else 0.22) else int(dice.scale(1, 8))
-        usual = dice.scale(2, 7) if self.is_wide else dice.scale(7, 95 / math.sqrt(count or 1))
-        for number in range(count + dice.below(4) * dice.chance(0.5)):
+        usual = dice.scale(1.5, 8) if self.is_wide else dice.scale(7, 95 / math.sqrt(count or 1))
+        if count and not (self._camera.travels or self.is_wide) and dice.chance(0.15):
+            count -= 1
+            yield self._actor("always", HEIGHT * dice.scale(0.6, 1.3))  # a lorry, or someone at the lens
+        for number in range(count + dice.below(5) * dice.chance(0.7)):
             # Beside a camera that travels, one that has stopped cannot be told from the scene.
             choices = SCHEDULES[:6] if self._camera.travels else SCHEDULES
             kind = choices[dice.below(len(choices))] if number < count else "never"
             yield self._actor(
-                kind, max(usual * dice.scale(0.6, 1.6), 2) if dice.chance(0.85) else dice.scale(4, 130)
+                kind, max(usual * dice.scale(0.6, 1.6), 1.4) if dice.chance(0.85) else dice.scale(4, 130)
             )
 
     def _actor(self, kind: str, height: float) -> Actor:
@@ -212,7 +215,10 @@ class Scene:
         )
         foot, pixel = self._somewhere(time)
         foot[1] += 0.3 * height * pixel * (not camera.travels)
-        speed = min(max(height**0.7 * dice.scale(0.2, 9), 4 / self._times[-1]), self._fps * dice.scale(6, 50))
+        if height > 0.6 * HEIGHT and not camera.travels:  # late in the clip, so that the scene is seen first
+            time = self._times[-1]
+        pace = dice.scale(0.2, 30 if height < 5 else 9)
+        speed = min(max(height**0.7 * pace, 4 / self._times[-1]), self._fps * dice.scale(6, 50))
         speed = max(speed, 0.4 * self._fps * camera.travels)
         bearing = (
             dice.normal(0.4) + math.pi * dice.below(2) if dice.chance(0.6) else dice.between(0, 2 * math.pi)
@@ -230,6 +236,8 @@ class Scene:
             velocity = 0.15 * velocity + 10 * (later + np.linalg.solve(after, before @ (foot - eye)) - foot)
             velocity[1] *= not camera.travels
             speed = float(np.linalg.norm(velocity)) / pixel
+        elif height > 8 and not camera.travels and dice.chance(0.12):  # it works on the spot, or creeps
+            velocity *= min(3 / (speed * self._times[-1]), 1)
         meander = Wobble(dice, 0.08 * speed * pixel * np.array([1, 0.5, 0]), dice.scale(0.2, 1))
         passing = schedule.moved_for(time)
         return Actor(

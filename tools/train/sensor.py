@@ -13,7 +13,7 @@ from train.clips import HEIGHT, WIDTH, Clip, Dice, Shot, Wobble
 
 def filmed(dice: Dice, clip: Clip, *, harsh: bool) -> Clip:
     clip = _exposed(dice, clip, harsh)
-    clip = _overlaid(dice, clip) if dice.chance(0.2) else clip
+    clip = _overlaid(dice, clip) if dice.chance(0.28) else clip
     clip = _repeating(dice, clip) if dice.chance(0.04) else clip
     return _compressed(dice, clip) if harsh and dice.chance(0.7) else clip
 

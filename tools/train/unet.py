@@ -10,7 +10,7 @@ from torch.nn import functional
 from kinefuse.motion.measurements import CHANNELS
 
 SLACK = 4.0  # pixels that are added to both sides of the overlap, so that an empty frame has one
-CROSS_ENTROPY, STRAY, MISSED = 3.0, 0.05, 0.07  # their weights against the overlap
+CROSS_ENTROPY, STRAY, MISSED = 3.0, 0.05, 0.1  # their weights against the overlap
 PATCH = 8  # pixels; the side of the cells in which movers are counted
 
 

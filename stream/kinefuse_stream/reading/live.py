@@ -44,7 +44,10 @@ _MOST_UNTIMED = 50  # packets that wait for a frame, to learn their times
 class Tap(Protocol):
     """Is given what a source sends, on the thread that reads it."""
 
-    def video(self, stream: av.VideoStream, packet: "av.Packet[Any]", time: float | None) -> None: ...
+    def connect(self, stream: av.VideoStream | None) -> None:
+        """None if its packets have no times."""
+
+    def video(self, packet: "av.Packet[Any]", time: float) -> None: ...
 
     def audio(self, sound: AudioPacket) -> None: ...
 
@@ -122,6 +125,8 @@ class LiveSource:
         self._offset: float | None = None  # from the stream's timestamps to our times
         hit = smeared = False
         last_frame, fruitless = time.monotonic(), 0  # packets since then
+        if self.tap:
+            self.tap.connect(self._stream if self._timed else None)
         untimed: deque[av.Packet[Any]] = deque(maxlen=_MOST_UNTIMED)
         for packet in self._packets():
             if packet.stream_index != self._stream.index:
@@ -143,8 +148,7 @@ class LiveSource:
                     yield SourceEvent("signal-restored", self._time, self._time)
                 elif hit and self._index and self._time > expected + 0.5 / self.info.rate:
                     yield SourceEvent("unreadable", expected, self._time, _DAMAGED)
-                while self.tap and untimed:
-                    self.tap.video(self._stream, untimed[0], self._time_of(untimed.popleft()))
+                self._hand_over(untimed)
                 check_size(self.info.name, stored.width, stored.height)
                 self._glitches += hit or (smeared and stored.key_frame)
                 yield Frame(
@@ -167,6 +171,12 @@ class LiveSource:
         if self._offset is None or packet.pts is None:
             return None
         return seconds(packet.pts, packet.time_base) + self._offset
+
+    def _hand_over(self, packets: deque["av.Packet[Any]"]) -> None:
+        """RTSP gives its first packet no time, so that is put a frame before this one."""
+        while self.tap and packets and self._offset is not None:
+            time = self._time_of(packet := packets.popleft())
+            self.tap.video(packet, self._time - float(1 / self.info.rate) if time is None else time)
 
     def _hear(self, packet: "av.Packet[Any]") -> None:
         context = self._container.streams[packet.stream_index].codec_context

@@ -85,6 +85,8 @@ class _Clip:
         self._file = av.open(local(path), "w", "mp4", container_options=FLUSHING | chosen.options)
         self._file.metadata.update(EXCERPT)
         self._video = self._file.add_stream_from_template(self.coding.template, opaque=True)
+        context = self._video.codec_context
+        context.width, context.height = self.coding.width, self.coding.height
         tag_for_apple(self._video, chosen)
         self._audio = AudioTrack(self._file, None, chosen) if has_sound else None
         # RTSP carries no decoding times. They are the times of showing, in order and a few frames early.

@@ -28,6 +28,8 @@ class Coding:
 
     template: av.VideoStream
     period: float  # seconds
+    width: int  # the template may have been made before a frame told these
+    height: int
     reordering: int  # frames
 
 
@@ -45,24 +47,22 @@ class Tape:
         self._entries: deque[VideoPacket | AudioPacket] = deque()
         self._keyframes: deque[tuple[int, float]] = deque()  # their numbers and times
         self._first = self._bytes = 0
-        self._source: tuple[object, ...] = ()
+        self._form: tuple[int, ...] = ()
         self._track: VideoTrack | None = None
         self.has_sound = self.is_copying = False
 
-    def video(self, stream: av.VideoStream, packet: "av.Packet[Any]", time: float | None) -> None:
-        context = stream.codec_context
-        self.is_copying = context.codec.canonical_name in MP4_CODECS
-        if not self.is_copying:
+    def connect(self, stream: av.VideoStream | None) -> None:
+        self._stream, self._form = stream, ()
+        self.is_copying = stream is not None and stream.codec_context.codec.canonical_name in MP4_CODECS
+
+    def video(self, packet: "av.Packet[Any]", time: float) -> None:
+        if not (self._stream and self.is_copying):
             return
-        if (source := (stream, context.width, context.height, context.reorder_depth)) != self._source:
-            template = av.open(io.BytesIO(), "w", "mp4").add_stream_from_template(stream, opaque=True)
-            template.codec_context.width, template.codec_context.height = context.width, context.height
-            self._source, self._coding = (
-                source,
-                Coding(template, float(1 / self._info.rate), context.reorder_depth),
-            )
-        # RTSP gives its first packet no time.
-        self._add(VideoPacket(self._latest if time is None else time, packet, self._coding))
+        context = self._stream.codec_context
+        if (form := (context.width, context.height, context.reorder_depth)) != self._form:
+            template = av.open(io.BytesIO(), "w", "mp4").add_stream_from_template(self._stream, opaque=True)
+            self._form, self._coding = form, Coding(template, float(1 / self._info.rate), *form)
+        self._add(VideoPacket(time, packet, self._coding))
 
     def audio(self, sound: AudioPacket) -> None:
         self.has_sound = True
@@ -75,7 +75,10 @@ class Tape:
             chosen = replace(FORMATS["mp4"], quality=QUALITY)
             self._track = VideoTrack(home, chosen, self._info, drawing.shape, frame, low_delay=True)
             home.start_encoding()
-            self._encoded = Coding(self._track.stream, float(1 / self._info.rate), 0)
+            context = self._track.stream.codec_context
+            self._encoded = Coding(
+                self._track.stream, float(1 / self._info.rate), context.width, context.height, 0
+            )
         for packet in self._track.encode(drawing, frame, frame.time):
             self._add(VideoPacket(seconds(packet.pts or 0, packet.time_base), packet, self._encoded))
 
@@ -89,10 +92,6 @@ class Tape:
         with self._lock:
             end = self._first + len(self._entries)
             return end, list(itertools.islice(reversed(self._entries), end - number))[::-1]
-
-    @property
-    def _latest(self) -> float:
-        return self._entries[-1].time if self._entries else 0
 
     def _add(self, entry: VideoPacket | AudioPacket) -> None:
         with self._lock:
