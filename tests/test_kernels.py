@@ -1,7 +1,9 @@
 """The kernels that stages share, against numpy and OpenCV."""
 
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,6 +13,7 @@ from helpers import callable_from_python
 from hypothesis import given
 from hypothesis import strategies as st
 
+import kinefuse
 from kinefuse.kernels import filters, maths, sampling
 from kinefuse.kernels.formulas import formula
 
@@ -63,18 +66,13 @@ def test_a_quantile_is_the_lower_one(random, count, share):
     assert sampling.quantile(samples, share) == pytest.approx(expected, abs=1e-4)
 
 
-def test_a_kernel_is_compiled_again_when_what_it_imports_changes(tmp_path):
-    (tmp_path / "factor.py").write_text("FACTOR = 2\n")
-    (tmp_path / "scale.py").write_text(
-        "from kinefuse.factor import FACTOR\n"
-        "from kinefuse.kernels.compiled import kernel\n"
-        "@kernel\n"
-        "def scaled(x): return FACTOR * x\n"
-    )
-    script = "import kinefuse; kinefuse.__path__.append('.'); import kinefuse.scale as s; print(s.scaled(7))"
-    assert int(subprocess.check_output([sys.executable, "-B", "-c", script])) == 14
-    (tmp_path / "factor.py").write_text("FACTOR = 3\n")
-    assert int(subprocess.check_output([sys.executable, "-B", "-c", script])) == 21
+def test_a_kernel_is_compiled_again_when_what_it_imports_changes():
+    shutil.copytree(Path(kinefuse.__file__).parent, "kinefuse", ignore=shutil.ignore_patterns("__pycache__"))
+    script = "from kinefuse.flow.camera import sampled_terms; print(sampled_terms(12, 12).shape[1])"
+    assert int(subprocess.check_output([sys.executable, "-B", "-c", script])) == 4
+    imported = Path("kinefuse/kernels/sampling.py")
+    imported.write_text(imported.read_text().replace("SAMPLE_STEP = 3", "SAMPLE_STEP = 6"))
+    assert int(subprocess.check_output([sys.executable, "-B", "-c", script])) == 2
 
 
 def test_the_warm_up_loads_all_that_a_run_uses():
@@ -87,7 +85,8 @@ from kinefuse.warmup import warm_up
 
 def versions():
     modules = [module for name, module in sys.modules.items() if name.startswith("kinefuse.")]
-    return sum(len(getattr(value, "signatures", ())) for module in modules for value in vars(module).values())
+    values = [value for module in modules for value in vars(module).values()]
+    return sum(len(value.compiled.signatures) for value in values if type(value).__name__ == "_Kernel")
 
 warm_up("auto")
 warm, segmenter = versions(), Segmenter()

@@ -6,6 +6,7 @@ from collections import Counter
 from typing import Unpack
 
 from kinefuse.arrays import Picture, checked_picture
+from kinefuse.kernels.signals import signals_deferred
 from kinefuse.methods.auto import AutoMethod
 from kinefuse.methods.gate import GatedMethod
 from kinefuse.methods.paper import PaperMethod
@@ -70,7 +71,8 @@ class Segmenter:
         events = self.finish() if self._index > 0 and elapsed > max(LONGEST_STEP, 4 * self._elapsed) else []
         resized = self._method is not None and image.shape != self._shape
         self._index, self._time, self._elapsed = index, time, elapsed
-        found = self._method_for(image.shape).step(image, elapsed, glitch=self._glitch)
+        with signals_deferred():  # once, in place of once for each kernel
+            found = self._method_for(image.shape).step(image, elapsed, glitch=self._glitch)
         self._glitch = False
         if change := "size" if resized else found.change:
             if time - self._last_change > _ONE_CHANGE:

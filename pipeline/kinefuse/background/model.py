@@ -7,8 +7,8 @@ import numpy as np
 
 from kinefuse.arrays import Array, Field
 from kinefuse.flow.camera import scene_origins
-from kinefuse.kernels.compiled import helper, kernel
-from kinefuse.kernels.maths import TINY, clipped, times
+from kinefuse.kernels.compiled import f32, helper, kernel
+from kinefuse.kernels.maths import TINY, blended, clipped, times
 from kinefuse.kernels.sampling import in_view, remap
 from kinefuse.spatial.working import WorkingFrame
 
@@ -78,10 +78,10 @@ def take_in(model: Model, frame: WorkingFrame, gain: Field, share: Field) -> Non
     for y in range(len(old)):
         for x in range(gain.shape[1]):
             take = share[y // 2, x]
-            keep = gain[y // 2, x] * (1.0 - take)
+            keep = gain[y // 2, x] * (f32(1) - take)
             left = keep * old[y, 2 * x] + take * new[y, 2 * x]
             right = keep * old[y, 2 * x + 1] + take * new[y, 2 * x + 1]
             old[y, 2 * x], old[y, 2 * x + 1] = clipped(left, TINY, BRIGHTEST), clipped(right, TINY, BRIGHTEST)
     for old, new in ((model.red, frame.coarse[1]), (model.blue, frame.coarse[2])):
         for i in range(share.size):
-            old.flat[i] += share.flat[i] * (new.flat[i] - old.flat[i]) + TINY
+            old.flat[i] = blended(old.flat[i], new.flat[i], share.flat[i])

@@ -5,7 +5,7 @@ import numpy as np
 from kinefuse.arrays import Array, Field
 from kinefuse.flow.camera import TERMS, at_samples, is_past, photometric_cost, warped_samples
 from kinefuse.flow.robust import robust_fit
-from kinefuse.kernels.compiled import helper, inlined, kernel
+from kinefuse.kernels.compiled import f32, helper, inlined, kernel
 from kinefuse.kernels.formulas import formula
 from kinefuse.kernels.sampling import SAMPLE_STEP, mean, sampled
 
@@ -78,7 +78,7 @@ def _fine(sample: int) -> int:
 @helper
 def _multiply(a: Field, b: Field, scale: float, product: Field) -> None:
     for i in range(product.size):
-        product.flat[i] = scale * a.flat[i] * b.flat[i]
+        product.flat[i] = f32(scale) * a.flat[i] * b.flat[i]
 
 
 @formula

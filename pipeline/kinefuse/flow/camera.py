@@ -20,15 +20,15 @@ LEAST_CHANGED = 0.08  # of the picture; with less, it is a mover before a plain 
 @helper
 def terms_at(column: float, row: float, height: int, width: int) -> tuple[float, ...]:
     """In coordinates that mean the same on every grid."""
-    unit = 2.0 / f32(max(height, width))
-    x = unit * (f32(column) + 0.5 - 0.5 * f32(width))
-    y = unit * (f32(row) + 0.5 - 0.5 * f32(height))
-    return 1.0, x, y, x * x, x * y, y * y
+    unit = f32(2 / max(height, width))
+    x = unit * (f32(column) - f32((width - 1) / 2))
+    y = unit * (f32(row) - f32((height - 1) / 2))
+    return f32(1), x, y, x * x, x * y, y * y
 
 
 @helper
 def value_of(coefficients: Array, terms: tuple[float, ...]) -> float:
-    total = 0.0
+    total = f32(0)
     for term in range(TERMS):
         total += f32(coefficients[term]) * terms[term]
     return total

@@ -89,7 +89,7 @@ def _explained(
         corner=corner,
         flow_error=flow_error,
         camera_error=camera_error,
-        noise=np.float64(0.5 + median_at(camera_error, scene)),
+        noise=0.5 + median_at(camera_error, scene),
     )
 
 

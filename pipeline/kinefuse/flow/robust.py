@@ -29,14 +29,14 @@ def robust_fit(
     errors, squares = np.empty((outputs, samples), np.float32), np.empty(samples, np.float32)
     trust, weighted = np.empty(samples, np.float32), np.empty(samples, np.float32)
     system = np.empty((terms, terms + outputs))
-    total, variance = 1e-6, 1.0
+    total, variance = f32(1e-6), f32(1)
     for i in range(samples):
         total += weight[i]
     for done in range(rounds + 1):
         _measure(columns, values.reshape(outputs, samples), fit, errors, squares)
         for _ in range(2 if done else 6):
             for i in range(samples):
-                trust[i] = weight[i] * f32(outputs + 1) / (1.0 + squares[i] / variance)
+                trust[i] = weight[i] * f32(outputs + 1) / (f32(1) + squares[i] / variance)
             variance = f32(max(_dot(trust, squares) / (outputs * total), least_scale**2))
         if done == rounds:
             break
@@ -53,7 +53,7 @@ def robust_fit(
             for term in range(terms):
                 fit[output, term] += system[term, terms + output]
     for i in range(samples):
-        squares[i] = log(1.0 + squares[i] / variance)
+        squares[i] = log(f32(1) + squares[i] / variance)
     return float(outputs * log(variance) + (outputs + 1) * _dot(weight, squares) / total) / 2
 
 
@@ -75,7 +75,7 @@ def _measure(design: Field, values: Field, fit: Array, errors: Field, squares: F
 
 @helper
 def _dot(a: Field, b: Field) -> float:
-    total = 0.0
+    total = f32(0)
     for i in range(len(a)):
         total += a[i] * b[i]
     return total

@@ -118,10 +118,10 @@ def _iterate_rows(now: Field, before: Field, flow: Field, span: tuple[int, int],
         if first <= y < last:
             above, below, row = max(y - 1, 0), min(y + 1, height - 1), y - first
             for x in range(width - 2):
-                slopes[x + 1] = 0.5 * (now[y, x + 2] - now[y, x])
+                slopes[x + 1] = f32(0.5) * (now[y, x + 2] - now[y, x])
             for x in range(width):
                 seen = in_view(xs[row, x], ys[row, x], f32(height), f32(width), 0.0)
-                down, change = 0.5 * (now[below, x] - now[above, x]), now[y, x] - warped[row, x]
+                down, change = f32(0.5) * (now[below, x] - now[above, x]), now[y, x] - warped[row, x]
                 constraint = _constraint(slopes[x], down, change, flow[0, y, x], flow[1, y, x], seen)
                 for term in range(5):
                     terms[term, x + reach] = constraint[term]
@@ -129,7 +129,7 @@ def _iterate_rows(now: Field, before: Field, flow: Field, span: tuple[int, int],
             terms.fill(0)
         for term in range(5):
             for x in range(width):
-                total = 0.0
+                total = f32(0)
                 for offset in range(side):
                     total += terms[term, x + offset]
                 recent[term, y % side, x] = total
@@ -153,7 +153,7 @@ def _solve(rows: Field, u: Field, v: Field) -> None:
     sums = np.empty((5, len(u)), np.float32)
     for term in range(5):
         for x in range(len(u)):
-            total = 0.0
+            total = f32(0)
             for row in range(len(WINDOW)):
                 total += rows[term, row, x]
             sums[term, x] = total

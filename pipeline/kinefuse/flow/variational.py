@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from kinefuse.arrays import Array, Field
-from kinefuse.kernels.compiled import helper, inlined, kernel
+from kinefuse.kernels.compiled import f32, helper, inlined, kernel
 from kinefuse.kernels.filters import BOX_7, blurred, gradient
 from kinefuse.kernels.formulas import formula
 from kinefuse.kernels.maths import minus
@@ -58,9 +58,13 @@ def _bonds(now: Field, u: Field, v: Field, step: int) -> Array:
     bonds = np.zeros(now.size + 2 * width, np.float32)
     for i in range(now.size - step):
         du, dv = u.flat[i + step] - u.flat[i], v.flat[i + step] - v.flat[i]
-        edge = (now.flat[i + step] - now.flat[i]) / EDGE
-        bonds.flat[width + i] = SMOOTHNESS / ((1.0 + edge * edge) * math.sqrt(du * du + dv * dv + EXACT**2))
+        bonds.flat[width + i] = _bond(now.flat[i + step] - now.flat[i], du, dv)
     return bonds
+
+
+@formula
+def _bond(contrast: float, du: float, dv: float) -> float:
+    return SMOOTHNESS / ((1 + (contrast / EDGE) ** 2) * math.sqrt(du * du + dv * dv + EXACT**2))
 
 
 @inlined
@@ -74,7 +78,7 @@ def _relax(
     share, gain = np.empty(size, np.float32), np.empty(size, np.float32)
     for i in range(size):
         total = right.flat[width + i - 1] + right.flat[width + i] + below.flat[i] + below.flat[width + i]
-        share[i] = 1.0 / total
+        share[i] = f32(1) / total
         gain[i] = weight.flat[i] / (total + weight.flat[i] * (across.flat[i] ** 2 + down.flat[i] ** 2))
     for i in range(size):
         us[i], vs[i] = u.flat[i], v.flat[i]

@@ -54,7 +54,7 @@ def _vote_in_cell(
     vote_a, vote_b = _vote(a, odds[0]), _vote(b, odds[1])
     vote_c, vote_d = _vote(c, odds[2]), _vote(d, odds[3])
     scale = f32(1 / factor)
-    phase = (f32(factor // 2) + 0.5) * scale - 0.5
+    phase = f32((factor // 2 + 0.5) / factor - 0.5)
     for row in range(max(top, 0), min(top + factor, large.shape[0])):
         v = f32(row - top) * scale + phase
         at_left, at_right = vote_a + v * (vote_c - vote_a), vote_b + v * (vote_d - vote_b)
@@ -68,4 +68,4 @@ def _vote_in_cell(
 
 @helper
 def _vote(label: int, odds: float) -> float:
-    return abs(odds) + 0.1 if label else -abs(odds) - 0.1
+    return f32(abs(odds) + 0.1 if label else -abs(odds) - 0.1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinefuse.arrays import Field
-from kinefuse.kernels.compiled import helper, inlined
+from kinefuse.kernels.compiled import f32, helper, inlined
 from kinefuse.kernels.maths import length
 
 Taps = tuple[np.float32, ...]
@@ -25,14 +25,14 @@ def filtered(plane: Field, across: Taps, down: Taps) -> Field:
     result, line = np.empty(plane.shape, np.float32), np.empty(width + 2 * reach, np.float32)
     for y in range(height):
         for x in range(width):
-            total = 0.0
+            total = f32(0)
             for k in range(len(down)):
                 total += down[k] * plane[height - 1 - abs(height - 1 - abs(y + k - reach)), x]
             line[x + reach] = total
         for k in range(1, reach + 1):
             line[reach - k], line[reach + width - 1 + k] = line[reach + k], line[reach + width - 1 - k]
         for x in range(width):
-            total = 0.0
+            total = f32(0)
             for k in range(len(across)):
                 total += across[k] * line[x + k]
             result[y, x] = total
@@ -62,5 +62,5 @@ def halved(plane: Field) -> Field:
     for y in range(half.shape[0]):
         for x in range(half.shape[1]):
             upper = plane[2 * y, 2 * x] + plane[2 * y, 2 * x + 1]
-            half[y, x] = 0.25 * (upper + plane[2 * y + 1, 2 * x] + plane[2 * y + 1, 2 * x + 1])
+            half[y, x] = f32(0.25) * (upper + plane[2 * y + 1, 2 * x] + plane[2 * y + 1, 2 * x + 1])
     return half

@@ -1,8 +1,12 @@
 """Arithmetic that is written for one pixel, and runs over whole planes in one vectorised pass.
 
 Unlike an array expression, a formula can branch, keep names for its steps, and give several planes.
+This is the one module that uses numba's low-level extension API; docs/architecture.md has what that buys.
 """
 
+import ast
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, cast, overload
 
@@ -12,9 +16,9 @@ from numba import extending, types
 from numba.core import cgutils
 
 from kinefuse.arrays import Array, Field
-from kinefuse.kernels.compiler import compiler_options
+from kinefuse.kernels.compiled import OPTIONS
 
-_OPTIONS = compiler_options(float | int) | {"forceinline": True, "no_cpython_wrapper": True}
+_OPTIONS = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 _PLANE, _SHAPE = types.float32[:, ::1], types.UniTuple(types.intp, 2)
 
 
@@ -37,11 +41,11 @@ def formula(function: Callable[..., Any]) -> Callable[..., Any]:
     Given numbers, it is inlined. Given any mix of numbers and contiguous planes of one shape,
     it is applied at each pixel, and gives a plane for each number that it returns.
     """
-    of_numbers = numba.njit(function, **_OPTIONS)
+    of_numbers = functools.cache(lambda: numba.njit(_narrowed(function), **_OPTIONS))
 
     def typed(typing: Any, *kinds: Any) -> Any:
         kinds = tuple(kinds[0]) if isinstance(kinds[0], types.BaseTuple) else kinds  # as numba asks again
-        callee = typing.resolve_value_type(of_numbers)
+        callee = numba.typeof(of_numbers())
         call = _Call(callee, callee.get_call_type(typing, (types.float32,) * len(kinds), {}), kinds)
         planes, gives = [kind for kind in kinds if isinstance(kind, types.Array)], call.signature.return_type
         if not planes:
@@ -52,6 +56,31 @@ def formula(function: Callable[..., Any]) -> Callable[..., Any]:
         return gives(types.StarArgTuple.from_types(kinds)), call.at_every_pixel
 
     return cast(Callable[..., Any], extending.intrinsic(typed))
+
+
+def _narrowed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy whose numbers are all float32. One `0.5` would make it float64, at half the speed."""
+    names = {
+        name: np.float32(value) if type(value) in (int, float) else value
+        for name, value in function.__globals__.items()
+    }
+
+    class Narrow(ast.NodeTransformer):
+        def visit_Constant(self, node: ast.Constant) -> ast.expr:
+            if not isinstance(node.value, int | float):
+                return node
+            names[name := f"_number_{len(names)}"] = np.float32(node.value)
+            return ast.copy_location(ast.Name(name, ast.Load()), node)
+
+    module = Narrow().visit(ast.parse(inspect.getsource(function)))
+    module.body[0].decorator_list = []
+    ast.increment_lineno(module, function.__code__.co_firstlineno - 1)
+    exec(
+        compile(module, function.__code__.co_filename, "exec"),
+        names,
+        defined := dict[str, Callable[..., Any]](),
+    )
+    return defined[function.__name__]
 
 
 class _Call(NamedTuple):

@@ -23,7 +23,7 @@ def sampled(plane: Field) -> Field:
 
 @helper
 def mean(plane: Field) -> float:
-    total = 0.0
+    total = f32(0)
     for i in range(plane.size):
         total += plane.flat[i]
     return total / f32(plane.size)
@@ -42,9 +42,9 @@ def quantile(samples: Field, share: float) -> float:
     """To within 2**-26 of the samples' range. Counting vectorises, so bisection beats sorting."""
     low, high = extremes(samples)
     for _ in range(_HALVINGS):
-        middle, below = 0.5 * (low + high), 0.0
+        middle, below = f32(0.5) * (low + high), f32(0)
         for i in range(samples.size):
-            below += 1.0 if samples.flat[i] <= middle else 0.0
+            below += f32(1) if samples.flat[i] <= middle else f32(0)
         low, high = (low, middle) if below > int(share * (samples.size - 1)) else (middle, high)
     return low
 
@@ -72,7 +72,7 @@ def remap(plane: Field, xs: Field, ys: Field) -> Field:
     for row in range(rows):
         for i in range(columns):
             x, y = clipped(xs[row, i], 0.0, last_x), clipped(ys[row, i], 0.0, last_y)
-            left, up = min(np.floor(x), last_x - 1.0), min(np.floor(y), last_y - 1.0)
+            left, up = min(np.floor(x), f32(width - 2)), min(np.floor(y), f32(height - 2))
             corners[i] = i32(up) * row_length + i32(left)
             parts[0, i], parts[1, i] = x - left, y - up
         for i in range(columns):

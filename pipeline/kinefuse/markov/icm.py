@@ -52,7 +52,7 @@ def _update_rows(costs: Field, beta: float, step: int, top: int, bottom: int, bo
     classes, _, width = costs.shape
     least, best = np.empty(width, np.float32), np.empty(width, np.float32)
     columns, alike = np.empty(width + 2, np.uint8), np.empty(width, np.uint8)
-    weight = beta if step else 0.0
+    weight = beta if step else f32(0)
     for y in range(top, bottom):
         if step and y % 2 == step % 2:
             continue

@@ -11,6 +11,7 @@ from kinefuse.flow.homography import as_homography
 from kinefuse.flow.pair import FramePair, PairMatcher
 from kinefuse.fusion.upsample import upsample
 from kinefuse.fusion.vote import fuse_in_place
+from kinefuse.kernels.signals import signals_deferred
 from kinefuse.motion.changes import ChangeDetector
 from kinefuse.motion.field import MotionField
 from kinefuse.motion.network import Likelihood, Network
@@ -48,6 +49,7 @@ class FusedFields:
     window: int
     allowed: Labels | None
 
+    @signals_deferred()
     def labels(self) -> Labels:
         if not self.rough.any():
             return np.zeros(self.image.shape, np.uint8)

@@ -6,7 +6,7 @@ from kinefuse.arrays import Array, Field, Labels
 from kinefuse.background.resting import CHANGED
 from kinefuse.background.subtractor import BackgroundSubtractor
 from kinefuse.flow.pair import FramePair
-from kinefuse.kernels.compiled import i32, kernel
+from kinefuse.kernels.compiled import f32, i32, kernel
 from kinefuse.kernels.filters import BOX_3, blurred, halved
 from kinefuse.kernels.formulas import formula
 from kinefuse.kernels.maths import probability
@@ -15,7 +15,7 @@ from kinefuse.motion.network import STRIDE, Likelihood
 from kinefuse.spatial.working import WorkingFrame
 
 FORGETTING = 1.5  # seconds that the network needs to forget a mover, as it is shown its own past
-SURE = 12.0  # log-odds
+SURE = f32(12)  # log-odds
 BETA = 0.15  # log-odds for each neighbour that agrees
 
 

@@ -14,7 +14,7 @@ from kinefuse.flow.camera import TERMS, at_samples, scene_origins
 from kinefuse.flow.pair import FramePair
 from kinefuse.kernels.compiled import f32, helper, inlined, kernel
 from kinefuse.kernels.formulas import formula
-from kinefuse.kernels.maths import TINY, blended, clipped, length, log, minus, signed_log
+from kinefuse.kernels.maths import blended, clipped, length, log, minus, signed_log
 from kinefuse.kernels.sampling import mean, median_at, remap
 from kinefuse.running import new_share
 from kinefuse.spatial.working import BINS, WorkingFrame
@@ -22,7 +22,7 @@ from kinefuse.spatial.working import BINS, WorkingFrame
 FINE_PLANES, COARSE_PLANES = 4, 31
 CHANNELS = 4 * FINE_PLANES + COARSE_PLANES  # a fine plane goes in as four coarse ones
 BRIEF_SPEED = 4 * FINE_PLANES + 16  # the channel that holds it
-LIMIT = 127 / 32  # training stores the measurements as bytes, in steps of 1/32
+LIMIT = f32(127 / 32)  # training stores the measurements as bytes, in steps of 1/32
 MATURE, RESTED = 20.0, 3.0  # frames of a model and seconds of rest; training clips are too short to show more
 BRIEF, LONG = 0.25, 1.0  # seconds; what sways goes nowhere over the second
 
@@ -130,11 +130,11 @@ def measure(
 def _colour_odds(bins: Array, was_mover: Field, counts: Array, share: float) -> Field:
     """ln p(colour | mover) / p(colour | scene), by histogram back-projection (Swain and Ballard, 1991)."""
     for i in range(counts.size):
-        counts.flat[i] = (1.0 - share) * counts.flat[i] + TINY
+        counts.flat[i] = blended(counts.flat[i], 0, share)
     for y in range(was_mover.shape[0]):
         for x in range(was_mover.shape[1]):
             colour = bins[2 * y + (x & 1), 2 * x + (y & 1)]
-            counts[0, colour] += share * (1.0 - was_mover[y, x])
+            counts[0, colour] += share * (f32(1) - was_mover[y, x])
             counts[1, colour] += share * was_mover[y, x]
     scene, movers, table = mean(counts[:1]), mean(counts[1:]), np.empty(BINS, np.float32)
     for colour in range(BINS):

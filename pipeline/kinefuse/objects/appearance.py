@@ -94,7 +94,7 @@ def _move(
     left: int,
     features: Features,
 ) -> None:
-    total, best, best_x, best_y = 1e-3, -np.inf, 0.0 * reach, 0.0 * reach
+    total, best, best_x, best_y = 1e-3, -np.inf, 0.0, 0.0
     for i in range(SIDE * SIDE):
         total += template.flat[4 * i + 3]
     for trial in range((2 * _STEPS + 1) ** 2):

@@ -16,7 +16,7 @@ SAME_LOOKS = 0.55  # the Bhattacharyya coefficient of colours from which a lost 
 def affinities(tracks: list[Track], blobs: Blobs, elapsed: float) -> tuple[Array, Array]:
     """For each track and blob: how well they match, and how much of the track's box the blob's covers."""
     states = np.array(
-        [(*t.box, t.lost_for, t.unsure_for, math.hypot(*t.velocity), t.seen_for) for t in tracks]
+        [(*t.box, t.lost_for, t.unsure_for, math.hypot(*t.velocity), t.seen_for) for t in tracks], float
     )
     return _affinities(states, np.array([track.colours for track in tracks]), blobs, elapsed)
 

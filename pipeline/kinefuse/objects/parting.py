@@ -69,12 +69,7 @@ def abreast(inside: Array) -> Array | None:
                 tops[x], masses[x] = max(tops[x], height - y), masses[x] + 1
     seam, deepest = 0, SHOULDER * height
     for x in range(width // 4, width - width // 4):
-        left_top, right_top, left_mass, right_mass = (
-            0.0 * deepest,
-            0.0 * deepest,
-            0.0 * deepest,
-            0.0 * deepest,
-        )
+        left_top = right_top = left_mass = right_mass = 0.0
         for other in range(width):
             if other < x:
                 left_top, left_mass = max(left_top, tops[other]), max(left_mass, masses[other])

@@ -158,4 +158,4 @@ def _tint(
                 )
                 for channel in range(3):
                     old = f32(pixels[x, channel])
-                    pixels[x, channel] = i32(old + share * (f32(colour[channel]) - old) + 0.5)
+                    pixels[x, channel] = i32(old + share * (f32(colour[channel]) - old) + f32(0.5))

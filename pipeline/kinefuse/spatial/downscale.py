@@ -59,4 +59,4 @@ def _downscale_rows(
         for channel in range(channels):
             for x in range(width):
                 total = across[np.uint64(x * factor * channels + channel)]
-                small[y, x, channel] = np.uint8(f32(total) * scale + 0.5)
+                small[y, x, channel] = np.uint8(f32(total) * scale + f32(0.5))

@@ -72,14 +72,18 @@ def _exposed(bgr: Picture, levels: Array, share: float) -> WorkingFrame:
     luma, red, blue = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape, np.float32)
     for i in range(luma.size):
         y, cr, cb = _ycrcb(bgr.flat[3 * i], bgr.flat[3 * i + 1], bgr.flat[3 * i + 2])
-        luma.flat[i], red.flat[i], blue.flat[i] = max(gain * y - fog, 0.0), brightening * cr, brightening * cb
+        luma.flat[i], red.flat[i], blue.flat[i] = (
+            max(gain * y - fog, f32(0)),
+            brightening * cr,
+            brightening * cb,
+        )
     bins = np.empty(shape, np.uint16)
     for i in range(bins.size):
         bins.flat[i] = i32(_bin(f32(luma.flat[i]), f32(red.flat[i]), f32(blue.flat[i])))
     coarse = halved(luma)
     grey = np.empty(coarse.shape, np.uint8)
     for i in range(grey.size):
-        grey.flat[i] = i32(min(coarse.flat[i] + 0.5, 255.0))
+        grey.flat[i] = i32(min(coarse.flat[i] + f32(0.5), f32(255)))
     soft = halved(blurred(luma, _SOFTENING))
     return WorkingFrame(luma, bins, (coarse, halved(red), halved(blue)), soft, grey)
 
