@@ -48,6 +48,8 @@ def read(paths, pattern=None):
         "2026-03-14T20:47:05+02:00.mp4",
         "2026-03-14_19-57-10/2026-03-14_19-47-05-front.mp4",
         "1773514025.mp4",
+        "2026-03-14_07-47-05_PM.mp4",
+        "2026-03-14T13:47:05-05:00.mp4",
     ],
 )
 def test_recorders_names_are_read(path):
@@ -62,6 +64,8 @@ def test_recorders_names_are_read(path):
         "FILE260314-194705.MP4",
         "20260314_0001.mp4",
         "194705.mp4",
+        "2026-03-14/GH010123.MP4",
+        "2026-03-14/seg_000012.ts",
     ],
 )
 def test_an_ambiguous_name_is_not_guessed(path):
@@ -70,7 +74,8 @@ def test_an_ambiguous_name_is_not_guessed(path):
 
 def test_a_pattern_or_a_neighbour_settles_the_order_of_a_date():
     april = EVENING.replace(month=4, day=3)
-    assert read(["a/03-04-2026_19-47-05.mp4"], "%d-%m-%Y_%H-%M-%S") == {"a": [april]}
+    for pattern in ("%d-%m-%Y_%H-%M-%S", "%d-%m-%Y"):
+        assert read(["a/03-04-2026_19-47-05.mp4"], pattern) == {"a": [april]}
     assert read(["a/03-04-2026_19-47-05.mp4", "a/13-04-2026_19-47-05.mp4"]) == {
         "a": [april, april.replace(day=13)]
     }
@@ -80,6 +85,8 @@ def test_a_pattern_or_a_neighbour_settles_the_order_of_a_date():
     ("paths", "counts"),
     [
         ("ch01_20260314194705 ch02_20260314194805 ch01_20260314194805", {"ch01": 2, "ch02": 1}),
+        ("20260314194700_100001 20260314194701_100002", {"100001": 1, "100002": 1}),
+        ("Room_2012/20260314194700 Room_2014/20260314194800", {"Room_2012": 1, "Room_2014": 1}),
         ("1_20260314194705 2_20260314194705 3_20260314194705", {"1": 1, "2": 1, "3": 1}),
         ("m/01-20260314194705 m/02-20260314194805 m/03-20260314194905", {"m": 3}),
         ("20260314_194705_001F 20260314_194805_003F 20260314_194705_002R", {"F": 2, "R": 1}),
@@ -103,5 +110,6 @@ def test_a_time_alone_means_each_night_across_a_change_of_the_clocks():
     start = datetime(2026, 3, 28).timestamp()
     nights = Period(moment("22:00"), moment("6:00")).within(start, start + 2 * 86400)
     assert [(end - start) / 3600 for start, end in nights] == [6, 7, 3]
+    assert Period.of(moment("2026-03-28 22:00"), moment("6:00")).within(0, 2 * start) == nights[1:2]
     day = Period(moment("2026-03-28"), moment("2026-03-28")).within(0, 2 * start)
     assert day == [(start, start + 86400)]

@@ -140,3 +140,16 @@ def test_with_sparse_keyframes_a_clip_opens_on_its_own_event(whole, cli):
     assert [len(decoded(path)) / 10 for path in sorted(Path("clips").iterdir())] == pytest.approx(
         [10, 9, 10], abs=0.8
     )
+
+
+def test_footage_that_two_files_share_counts_once(whole, cli):
+    Path("in").mkdir()
+    for start, end in ((12, 18), (16, 24)):
+        ffmpeg("-ss", start, "-to", end, "-i", whole, "-preset", "veryfast", "-crf", 18, name_at(start))
+    assert cli("scan", "in", "--events", "e.jsonl", "-o", "m.mp4", "--clips", "clips").status == 0
+    assert by_clock(records("e.jsonl")) == about(VISITS[1:2], 0.6)
+    assert [len(decoded(path)) for path in ("m.mp4", *Path("clips").iterdir())] == pytest.approx(
+        [88, 88], abs=6
+    )
+    Path("bad.mp4").touch()
+    assert cli("scan", "bad.mp4", "-o", "m.mp4", "-y").status == 1 and decoded("m.mp4")

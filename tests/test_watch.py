@@ -21,10 +21,10 @@ from kinefuse_app.jpeg import as_jpeg
 from kinefuse_app.watch.retention import Retention
 from kinefuse_app.watch.saving import save_zones
 from kinefuse_app.watch.settings import read_settings
-from kinefuse_stream.reading.frames import Frame, ReadOptions
+from kinefuse_stream.reading.frames import Frame, ReadOptions, StreamInfo
 from kinefuse_stream.reading.sources import open_source
 from kinefuse_stream.writing.clips import ClipRecorder
-from kinefuse_stream.writing.tape import Taped
+from kinefuse_stream.writing.tape import Tape, Taped
 
 FRONT = '[cameras.front]\nsource = "rtsp://camera.local/a"\n'
 
@@ -70,7 +70,7 @@ def test_saving_zones_keeps_the_file_as_its_owner_wrote_it(monkeypatch, mark, en
 source = "rtsp://me:${FRONT_PASSWORD}@camera.local/a"
 zones = { drive = "0,0.50 1,0.5 1,1", path = "0,0 1,0 1,1" }  # both
 ignore = [
-    "0,0 0.3,0 0.3,0.1",  # the clock
+    "0,0 0.3,0 0.3,0.2",  # the clock
 ]
 
 # The other one
@@ -84,7 +84,7 @@ source = "rtsp://camera.local/b"
     zones = {"drive": "0,0.5 1,0.5 1,1", "the gate": "0,0 0.5,0 0.5,0.5"}
     for camera in ("front", "back"):
         save_zones(path, camera, Options(zone=zones, ignore="0,0 0.3,0 0.3,0.1"))
-    text = text.replace('path = "0,0 1,0 1,1"', '"the gate" = "0,0 0.5,0 0.5,0.5"')
+    text = text.replace('path = "0,0 1,0 1,1"', '"the gate" = "0,0 0.5,0 0.5,0.5"').replace(".2", ".1")
     assert (
         path.read_bytes()
         .replace(b" ", b"")
@@ -94,6 +94,32 @@ source = "rtsp://camera.local/b"
         list(zones)
     ] * 2
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_zones_are_saved_in_their_own_form_above_the_next_cameras_heading(monkeypatch):
+    monkeypatch.setenv("TREE", "0,0 1,0 1,0.1")
+    path, halves = Path("c.toml"), ["0,0 1,0 1,1", "0,0 0,1 1,1"]
+    listed = f'{FRONT.replace("front", "back")}zones = [\n"a={halves[0]}", # old\n]'
+    path.write_text(f'{FRONT}ignore = ["${{TREE}}"]\n\n# the back\n{listed}')
+    for camera in ("front", "back"):
+        save_zones(path, camera, Options(zone=[f"a={half}" for half in halves], ignore="0,0 1,0 1,0.1"))
+    front, back = path.read_text().split("# the back")
+    assert (
+        f'a = ["{halves[0]}", "{halves[1]}"]' in front and 'ignore = ["${TREE}"]' in front and "# old" in back
+    )
+    assert [each.options.zone for each in read_settings(path).cameras] == [
+        tuple(("a", half) for half in halves)
+    ] * 2
+
+
+def test_a_clip_does_not_begin_before_an_outage(clip):
+    with av.open(clip) as video:
+        tape, packets = Tape(StreamInfo("a", 25)), list(video.demux(video=0))[:50]
+        for began in (0, 20):
+            tape.connect(video.streams.video[0])
+            for number, packet in enumerate(packets):
+                tape.video(packet, began + number / 25)
+    assert tape.since(tape.keyframe_before(18))[1][0].time == 20
 
 
 def test_limits_delete_our_oldest_clips_and_nothing_else(clip):

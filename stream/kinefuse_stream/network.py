@@ -1,6 +1,7 @@
 """What reading and publishing share: verified TLS, the pace of retries, and failures in plain words."""
 
 import contextlib
+import itertools
 import os
 import socket
 import ssl
@@ -13,6 +14,7 @@ import av
 
 FIRST_RETRY, LONGEST_RETRY = 0.1, 1.0  # seconds; short, so that we are back soon after the server
 MALFORMED = "not a well-formed address; write it like rtsp://user:password@host/path, or check the path"
+REFUSED = "wrong user name or password"
 _TLS_PORTS = {"https": 443, "rtsps": 322, "rtmps": 443}
 _HANDSHAKE_TIMEOUT = 3.0  # seconds
 
@@ -22,6 +24,11 @@ def retry_delays() -> Iterator[float]:
     while True:
         yield delay
         delay = min(2 * delay, LONGEST_RETRY)
+
+
+def delays_after_refusal() -> Iterator[float]:
+    """Cameras lock out an address that keeps giving a wrong password."""
+    return itertools.chain([1, 2, 4, 8, 16], itertools.repeat(30))
 
 
 def tls_options() -> dict[str, str]:
@@ -40,7 +47,7 @@ def network_cause(error: av.FFmpegError | OSError, url: str = "", *, timed_out: 
     if isinstance(error, ConnectionRefusedError):
         return "connection refused; check the host and port, and that the server is running"
     if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError) or status in (401, 403):
-        return "wrong user name or password"
+        return REFUSED
     if isinstance(error, av.HTTPNotFoundError) or status == 404:
         return "no such path on the server; check it, and that something is being published there"
     if isinstance(error, av.ProtocolNotFoundError):

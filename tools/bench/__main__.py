@@ -47,14 +47,12 @@ def score(folder: Path, names: tuple[str, ...], alone: bool, check: bool, held_o
 
 
 @bench.command("speed")
-@click.option(
-    "--source", type=existing, help="A 1080p clip for the command's rows, in place of a made-up one."
-)
-def time_everything(source: Path | None) -> None:
-    """Every interface beside its peer."""
-    speed.command(source)
-    print()
-    speed.library()
+@click.argument("sources", type=existing, nargs=-1, required=True)
+def time_everything(sources: tuple[Path, ...]) -> None:
+    """Every interface beside its peer, on busy clips. The first is from a fixed camera."""
+    speed.command(sources[0])
+    speed.updates(sources)
+    speed.parts()
     speed.cliffs()
 
 

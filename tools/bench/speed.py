@@ -1,10 +1,10 @@
 """Each interface beside its peer, in one run."""
 
-import multiprocessing
+import itertools
 import shutil
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Unpack
@@ -14,6 +14,7 @@ import numpy as np
 
 import kinefuse
 from bench.baselines import box_filter_sweep
+from bench.sequences import frames_of
 from bench.timing import (
     KINEFUSE,
     Cost,
@@ -26,9 +27,11 @@ from bench.timing import (
 )
 from kinefuse.arrays import Picture
 from kinefuse.options import Keywords
-from kinefuse_stream.writing.video import save_video
+from kinefuse_stream.reading.frames import ReadOptions
+from kinefuse_stream.reading.sources import open_source
 
 FULL_HD = (1920, 1080)
+SIZES = (FULL_HD, (1280, 720), (640, 360))
 _HEADER = "| Work | Ours | Peer | Theirs | Rate |\n|---|---|---|---|---|"
 
 
@@ -41,19 +44,35 @@ def _updating(**options: Unpack[Keywords]) -> Callable[[Picture], kinefuse.Resul
     return kinefuse.Segmenter(**options).update
 
 
-def library() -> None:
-    print(_HEADER)
-    for name, size, pan in (
-        ("1080p, fixed camera", FULL_HD, 0),
-        ("1080p, moving camera", FULL_HD, 0.1),
-        ("720p", (1280, 720), 0),
-        ("4K", (3840, 2160), 0),
-        ("320x240", (320, 240), 0),
-    ):
-        pictures = pictures_of(busy_scene(min(size, FULL_HD), pan=(pan, 0)), size)
-        peer = per_frame(lambda: cv2.createBackgroundSubtractorMOG2().apply, pictures)
-        _row(f"`update`, {name}", per_frame(_updating, pictures).wall, "MOG2", peer.wall)
+def _filmed(source: Path, size: tuple[int, int]) -> list[Picture]:
+    return [cv2.resize(frame.picture, size) for frame in itertools.islice(frames_of(source), 70)]
 
+
+def _quiet(picture: Picture) -> list[Picture]:
+    """With a sensor's noise."""
+    random = np.random.default_rng(0)
+    grains = (cv2.merge([random.normal(0, 2, picture.shape[:2]).astype(np.int16)] * 3) for _ in range(12))
+    return list(to_and_fro([cv2.add(picture, grain, dtype=cv2.CV_8U) for grain in grains], 120))
+
+
+def updates(sources: Sequence[Path]) -> None:
+    print(_HEADER)
+    for source, size in itertools.product(sources, SIZES):
+        cases = {source.stem: _filmed(source, size)}
+        if source == sources[0]:
+            cases["quiet"] = _quiet(cases[source.stem][0])
+        for name, pictures in cases.items():
+            peer = per_frame(lambda: cv2.createBackgroundSubtractorMOG2().apply, pictures)
+            _row(
+                f"`update`, {name}, {size[0]}x{size[1]}",
+                per_frame(_updating, pictures).wall,
+                "MOG2",
+                peer.wall,
+            )
+
+
+def parts() -> None:
+    print(_HEADER)
     pictures = pictures_of(busy_scene((854, 480), seconds=1))
     first, second = (cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in pictures[:2])
     flow = np.empty((480, 854, 2), np.float32)
@@ -115,22 +134,35 @@ def cliffs() -> None:
         print(f"| {name} | {measure().processor / base:.2f}x |", flush=True)
 
 
-def _write_busy(path: Path) -> None:
-    save_video(path, to_and_fro(pictures_of(busy_scene(FULL_HD)), 600), 30, quality=20)
+def _looped(source: Path, folder: Path) -> Path:
+    """20 s of it at 1080p30."""
+    clip = folder / "busy.mp4"
+    whole_process(
+        [
+            "ffmpeg",
+            "-stream_loop",
+            "-1",
+            "-i",
+            source,
+            "-an",
+            "-t",
+            "20",
+            "-r",
+            "30",
+            "-s",
+            "1920x1080",
+            "-preset",
+            "veryfast",
+            clip,
+        ]
+    )
+    return clip
 
 
-def _made_up_clip(folder: Path) -> Path:
-    # In another process, or its memory would count as that of the commands.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        pool.submit(_write_busy, folder / "raw.mp4").result()
-    whole_process(["ffmpeg", "-i", folder / "raw.mp4", "-preset", "veryfast", folder / "busy.mp4"])
-    return folder / "busy.mp4"
-
-
-def command(source: Path | None) -> None:
+def command(source: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        source = source or _made_up_clip(folder)
+        source = _looped(source, folder)
         run: list[str | Path] = [*KINEFUSE, "run", source, "-y"]
         first = whole_process([*run, "--end", "0.2", "--objects", "-"], NUMBA_CACHE_DIR=name)
         cached = best_of_two([*run, "--end", "0.05", "--objects", "-"])
@@ -143,7 +175,14 @@ def command(source: Path | None) -> None:
             peer = best_of_two([dvr_scan, "-i", source, "-bb", "-o", folder / "theirs.avi"])
             _row("`run -o X.mp4`", overlay.wall, "`dvr-scan -bb -o`", peer.wall)
         decode = best_of_two(["ffmpeg", "-i", source, "-f", "null", "-"])
-        for output in ("-o -", "--masks DIR/", "--masks X.mkv", "--objects X.jsonl"):
+        for output in (
+            "-o -",
+            "--masks DIR/",
+            "--masks X.mkv",
+            "--objects X.jsonl",
+            "--tracks X.csv",
+            "--events X.jsonl",
+        ):
             flag, target = output.split()
             cost = best_of_two([*run, flag, target if target == "-" else f"{folder}/{target}"])
             _row(f"`run {output}`", cost.wall, "ffmpeg decoding", decode.wall)
@@ -160,12 +199,18 @@ def command(source: Path | None) -> None:
 
 
 def scan(source: Path) -> None:
+    """The peer at full size takes minutes, so its time is that of the first 30 s, scaled."""
+    with closing(open_source(str(source), ReadOptions())) as opened:
+        share = min(30 / (opened.info.duration or 30), 1)
     print(_HEADER)
-    ours = whole_process([*KINEFUSE, "scan", source])
-    peers: dict[str, list[str | Path]] = {
-        "`dvr-scan -so`": ["dvr-scan", "-i", source, "-so"],
-        "`dvr-scan -so -df 4`": ["dvr-scan", "-i", source, "-so", "-df", "4"],
-        "ffmpeg decoding": ["ffmpeg", "-i", source, "-f", "null", "-"],
-    }
-    for name, peer in peers.items():
-        _row("`scan`", ours.wall, name, whole_process(peer).wall)
+    ours, peer = best_of_two([*KINEFUSE, "scan", source]), ["dvr-scan", "-i", str(source), "-so"]
+    _row("`scan`", ours.wall, "`dvr-scan -so`", whole_process([*peer, "-et", "30s"]).wall / share)
+    _row("`scan`", ours.wall, "`dvr-scan -so -df 4`", whole_process([*peer, "-df", "4"]).wall)
+    with tempfile.TemporaryDirectory() as folder:
+        whole = whole_process([*KINEFUSE, "scan", source, "-o", f"{folder}/moments.mp4"])
+    _row(
+        "`scan -o`",
+        whole.wall,
+        "ffmpeg decoding",
+        whole_process(["ffmpeg", "-i", source, "-f", "null", "-"]).wall,
+    )

@@ -15,7 +15,7 @@ from av.container import InputContainer
 from kinefuse_stream.address import public_name
 from kinefuse_stream.errors import SourceError
 from kinefuse_stream.limits import DEFAULT_FPS
-from kinefuse_stream.network import network_cause, retry_delays
+from kinefuse_stream.network import REFUSED, delays_after_refusal, network_cause, retry_delays
 from kinefuse_stream.reading.conversion import Orientations
 from kinefuse_stream.reading.decoding import decoded_or_none, deinterlaced
 from kinefuse_stream.reading.frames import (
@@ -110,10 +110,19 @@ class LiveSource:
             self._container.close()
             yield from self._lose_signal(reason)
             delays = retry_delays() if self._index > first else delays
-            while not self._interrupted.wait(next(delays)):
-                with contextlib.suppress(SourceError):
-                    self._container, self._stream = open_video(self._source, self._reading)
-                    break
+            yield from self._reconnect(delays)
+
+    def _reconnect(self, usual: Iterator[float]) -> Iterator[SourceEvent]:
+        delays, patient, was_refused = usual, delays_after_refusal(), False
+        while not self._interrupted.wait(next(delays)):
+            try:
+                self._container, self._stream = open_video(self._source, self._reading)
+                return
+            except SourceError as error:
+                delays = patient if REFUSED in str(error) else usual
+            if delays is patient and not was_refused:  # only the owner can mend that
+                was_refused = True
+                yield SourceEvent("signal-lost", self._time, self._time, REFUSED)
 
     def _lose_signal(self, reason: str) -> Iterator[SourceEvent]:
         if not self._lost and not self._interrupted.is_set():

@@ -46,13 +46,13 @@ class Tape:
         self._info, self._lock = info, threading.Lock()
         self._entries: deque[VideoPacket | AudioPacket] = deque()
         self._keyframes: deque[tuple[int, float]] = deque()  # their numbers and times
-        self._first = self._bytes = 0
+        self._first = self._connected = self._bytes = 0
         self._form: tuple[int, ...] = ()
         self._track: VideoTrack | None = None
         self.has_sound = self.is_copying = False
 
     def connect(self, stream: av.VideoStream | None) -> None:
-        self._stream, self._form = stream, ()
+        self._stream, self._form, self._connected = stream, (), self._first + len(self._entries)
         self.is_copying = stream is not None and stream.codec_context.codec.canonical_name in MP4_CODECS
 
     def video(self, packet: "av.Packet[Any]", time: float) -> None:
@@ -83,9 +83,11 @@ class Tape:
             self._add(VideoPacket(seconds(packet.pts or 0, packet.time_base), packet, self._encoded))
 
     def keyframe_before(self, time: float) -> int:
-        """Its number, or failing that the oldest's."""
+        """Its number, or failing that the oldest entry's. What came before an outage does not count."""
         with self._lock:
-            return max((number for number, at in self._keyframes if at <= time), default=self._first)
+            return max(
+                self._first, self._connected, *(number for number, at in self._keyframes if at <= time)
+            )
 
     def since(self, number: int) -> tuple[int, list[VideoPacket | AudioPacket]]:
         """The number that the next entry will have, and those from `number` on that are still here."""

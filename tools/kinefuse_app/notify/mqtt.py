@@ -60,6 +60,10 @@ class Mqtt(Listener):
         client.loop_start()
 
     def frame(self, frame: Frame, result: Result) -> None:
+        if self.outbox.is_empty:  # a long backlog loses its oldest messages, and those may still hold
+            for topic, payload in self._said.items():
+                if self._delivered.get(topic) != payload:
+                    self.outbox.put(_Message(topic, payload))
         self._announce()
         self._say("availability", "online")
         self._say_zones(result.zones_in_motion)

@@ -30,9 +30,13 @@ class Outbox(Generic[T]):
             self._waiting.append(message)
             self._changed.notify_all()
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self._waiting or self._is_sending)
+
     def close(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not (self._waiting or self._is_sending), PARTING_WAIT)
+            self._changed.wait_for(lambda: self.is_empty, PARTING_WAIT)
             if left := len(self._waiting) + self._is_sending:
                 log.warning("%s never got the last %d of its messages", self._name, left)
             self._closed.set()

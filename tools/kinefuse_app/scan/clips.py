@@ -1,6 +1,7 @@
 """A clip for each motion event, and one video of them all."""
 
 import contextlib
+import itertools
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
@@ -55,6 +56,9 @@ class Cutter:
             span = _padded(recording, event)
             files = recording.files_in(*span)
             coding, *others = {file.probe.coding for file in files}
+            others += [
+                None for one, next_ in itertools.pairwise(files) if next_.offset < one.end - 0.5
+            ]  # overlaps
             if self.overlay or others or not coding or (self.for_browsers and not coding.plays_in_browsers):
                 coding = None
             names = numbered(folder.absolute() / (name + (coding.suffix if coding else ".mp4")))

@@ -18,15 +18,17 @@ _THEN = r"(?:[-_T.,/@ ]{0,3}| at )"
 _HOUR = r"(?P<hour>[0-2]\d|(?<!\d)\d(?=[.:]))"
 _MINUTE = r"(?P<mark>[hH]?[-_.:/]?)(?P<minute>[0-5]\d)[mM]?"
 _SECOND = r"[-_.:/]?(?P<second>[0-5]\d)(?:[sS]\d{0,2}|\.?(?P<milli>\d{3})(?:\d{3})?)?"
-_ZONE = (
-    r"(?!\d)\s?(?P<half>[AaPp][Mm](?![A-Za-z]))?(?:(?P<utc>Z(?![A-Za-z]))|(?P<offset>\+\d\d:?\d\d(?!\d)))?"
-)
-_END = r"(?:[-_~](?:20\d\d[-_.]?\d\d[-_.]?\d\d[-_T ]?)?\d\d[-.:]?\d\d[-.:]?\d\d(?!\d))?(?:\[.*\])?"
-_TIME = f"{_HOUR}{_MINUTE}{_SECOND}{_ZONE}{_END}"
+_HALF = r"(?:[\s_-]?(?P<half>[AaPp][Mm])(?![A-Za-z]))?"
+_OFFSET = r"(?P<offset>\+\d\d:?\d\d|-[01]\d:\d\d|(?<=:\d\d)-[01]\d[03]0)(?![\d:])"
+_ZONE = rf"(?!\d){_HALF}(?:(?P<utc>Z(?![A-Za-z]))|{_OFFSET})?"
+_END_WITH_DATE = r"20\d\d[-_.]?\d\d[-_.]?\d\d[-_T ]?\d\d[-.:]?\d\d[-.:]?\d\d"
+_END = rf"(?:[-_~](?:{_END_WITH_DATE}|\d\d[-.:]\d\d[-.:]\d\d)(?!\d))?"
+_FLAGS = r"(?:\[\w\]\[\d+@\d+\]\[\d+\])?"  # Dahua's
+_TIME = f"{_HOUR}{_MINUTE}{_SECOND}{_ZONE}{_END}{_FLAGS}"
 _IN_THE_NAME = r"(?=[^/]*$)"
 _YEAR_LAST = rf"(?<!\d)(?P<a>\d\d?(?=\D)|\d\d)[-_./]?(?P<b>\d\d?(?=\D)|\d\d)[-_./]?{_YEAR}"
 _SHORT_DATE = r"(?<!\d)(?P<a>\d\d)[-_.]?(?P<b>\d\d)[-_.]?(?P<c>\d\d)"
-_BETWEEN = r"(?!\d)(?P<between>[^/]*/(?:.*/)?[^/]*?)(?<!\d)"
+_BETWEEN = r"(?!\d)(?P<between>[^/]*/(?:.*/)?[^/]*?)(?<![^\W_])"
 
 _PATTERNS = [
     re.compile(pattern + _IN_THE_NAME)
@@ -43,7 +45,8 @@ _PATTERNS = [
     )
 ]
 _DATED_FOLDER = re.compile(
-    r"(?<![A-Za-z\d])(?:(?:\d\d?[-_.]?){2})?20\d\d(?:[-_. YMDHT]?\d\d)*[DH]?(?![A-Za-z\d])(?=.*/)"
+    r"(?<![^\W_])(?:(?:\d\d?[-_.]?){2}20\d\d|20\d\d(?:[-_. YMDHT]?\d\d)+[DH]?|(?<=/)20\d\d(?=/))"
+    r"(?![^\W_])(?=.*/)"
 )
 _ORDERS = {"dmy": ("day", "month", "year"), "mdy": ("month", "day", "year"), "ymd": ("year", "month", "day")}
 _DIRECTIVES = {"Y": r"\d{4}", "f": r"\d{1,6}", "j": r"\d{1,3}", "z": r"(?:Z|[-+][\d:]+)", "%": "%"}
@@ -57,8 +60,8 @@ class Dated(NamedTuple):
 def dated(path: str, pattern: str | None = None) -> Dated:
     """`pattern` is the user's, for `strptime`, and is tried first."""
     whole = PurePath(path)
-    far = "/".join(whole.parts[: -_FOLDERS - 1]) + "/"
-    near = "/".join((*whole.parts[-_FOLDERS - 1 : -1], whole.stem))
+    far = "/".join(whole.parts[: -_FOLDERS - 1])
+    near = "/".join(("", *whole.parts[-_FOLDERS - 1 : -1], whole.stem))
     for match, readings in _matches(near, whole.suffix, pattern):
         if any(readings.values()):
             between = match.groupdict().get("between")
@@ -71,19 +74,24 @@ def _matches(
     text: str, suffix: str, pattern: str | None
 ) -> Iterator[tuple[re.Match[str], dict[str, datetime | None]]]:
     if pattern:
-        for match in reversed(list(re.finditer(_as_regex(pattern), text + suffix))):
+        usual_time = "" if re.search("%[HI]", pattern) else f"(?:{_THEN}{_TIME})?"
+        wanted = f"(?P<given>{_as_regex(pattern)}){usual_time}"
+        for match in reversed(list(re.finditer(wanted, text + suffix))):
             with contextlib.suppress(ValueError):
-                yield match, {"given": datetime.strptime(match[0], pattern)}
+                clock, fields = datetime.strptime(match["given"], pattern), _fields(match)
+                date = {name: str(getattr(clock, name)) for name in ("year", "month", "day")}
+                yield match, {"given": _readings(fields | date).get("ymd") if "hour" in fields else clock}
     for start, patterns in (
         (text.rfind("/") + 1, _PATTERNS[:4]),
         (0, _PATTERNS),
     ):  # the name outranks folders
         for usual in patterns:
             if found := usual.search(text, start):
-                yield (
-                    found,
-                    _readings({key: value for key, value in found.groupdict().items() if value is not None}),
-                )
+                yield found, _readings(_fields(found))
+
+
+def _fields(match: re.Match[str]) -> dict[str, str]:
+    return {key: value for key, value in match.groupdict().items() if value is not None}
 
 
 def _readings(fields: dict[str, str]) -> dict[str, datetime | None]:
@@ -104,7 +112,7 @@ def _readings(fields: dict[str, str]) -> dict[str, datetime | None]:
     for order, (year, month, day) in _dates(fields).items():
         with contextlib.suppress(ValueError):
             readings[order] = datetime(year, month, day, hour, minute, second, 1000 * milli, zone)
-    if "second" not in fields and not fields["mark"] and not hour:
+    if ("second" not in fields or "between" in fields) and fields.get("mark") == "" and not hour:
         readings["serial number"] = None  # as 0001 may be
     return readings
 

@@ -5,6 +5,7 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from typing import Self
 
 Span = tuple[float, float]  # POSIX times
 Moment = datetime | date | time
@@ -16,7 +17,7 @@ def moment(text: str) -> Moment:
     padded = re.sub(r"(^|[ T])(\d:)", r"\g<1>0\2", text.strip())
     with contextlib.suppress(ValueError):
         if re.match(r"\d\d:", padded):
-            return time.fromisoformat(padded)
+            return time.fromisoformat(padded).replace(tzinfo=None)
         return date.fromisoformat(padded) if len(padded) <= 10 else datetime.fromisoformat(padded)
     raise ValueError(f"{text!r} is not a date or time; give one like '2026-03-14 19:47', 2026-03-14 or 19:47")
 
@@ -31,6 +32,15 @@ class Period:
 
     since: Moment | None = None
     until: Moment | None = None
+
+    @classmethod
+    def of(cls, since: Moment | None, until: Moment | None) -> Self:
+        """Beside a date and time, a time alone is the nearest such."""
+        if isinstance(since, datetime) and isinstance(until, time):
+            until = datetime.combine(since.date() + timedelta(until <= since.time()), until)
+        if isinstance(since, time) and isinstance(until, datetime):
+            since = datetime.combine(until.date() - timedelta(since >= until.time()), since)
+        return cls(since, until)
 
     def __bool__(self) -> bool:
         return self.since is not None or self.until is not None
@@ -49,7 +59,7 @@ class Period:
         if not (isinstance(self.since, time) or isinstance(self.until, time)):
             return [(start, end)]
         opens, closes = (each if isinstance(each, time) else time() for each in (self.since, self.until))
-        overnight = timedelta(closes.replace(tzinfo=None) <= opens.replace(tzinfo=None))
+        overnight = timedelta(closes <= opens)
         days = [local(start).date() + timedelta(n) for n in range(-2, int(end - start) // 86400 + 3)]
         spans = [
             (datetime.combine(day, opens).timestamp(), datetime.combine(day + overnight, closes).timestamp())
@@ -62,10 +72,10 @@ class Period:
 
 
 def _instant(given: Moment | None, days_on: int, otherwise: float) -> float:
-    if isinstance(given, datetime):
-        return given.timestamp()
+    if not isinstance(given, date):
+        return otherwise
+    if not 1971 < given.year < 3000:  # beyond what some systems can convert
+        return math.copysign(math.inf, given.year - 2000)
     return (
-        datetime.combine(given + timedelta(days_on), time()).timestamp()
-        if isinstance(given, date)
-        else otherwise
-    )
+        given if isinstance(given, datetime) else datetime.combine(given + timedelta(days_on), time())
+    ).timestamp()

@@ -154,7 +154,10 @@ def _chained(camera: str, files: Sequence[File]) -> list[Recording]:
     furthest: Recording | None = None  # a stray copy of one file must not break the chain
     for file in files:
         if furthest and _follows(file, furthest.files[-1]):
-            furthest.files.append(file._replace(offset=round(furthest.duration, 6)))
+            repeated = furthest.files[-1].last_clock - (file.clock or 0)  # under a second may be rounding
+            furthest.files.append(
+                file._replace(offset=round(furthest.duration - repeated * (repeated >= 1), 6))
+            )
             continue
         recordings.append(Recording(camera, [file]))
         if not file.probe.error and (not furthest or file.last_clock > furthest.files[-1].last_clock):

@@ -35,7 +35,7 @@ class Request:
 
     @property
     def period(self) -> Period:
-        return Period(self.since, self.until)
+        return Period.of(self.since, self.until)
 
     @property
     def files(self) -> list[str]:

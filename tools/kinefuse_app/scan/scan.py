@@ -212,11 +212,12 @@ class Scan:
         return {key: done[clip] for key, clip in clips.items() if clip in done}
 
     def _write_moments(self, cutter: Cutter, target: str) -> None:
-        """Where nothing moved there is no video."""
+        """Where nothing moved there is no video. An earlier one stays if that may be for want of reading."""
+        has_failed = any(found.error or found.unreadable for found in self.findings.values())
         try:
             if any(found.motion for found in self.findings.values()):
                 cutter.write_moments(target, self.findings)
-            elif is_stored(target):
+            elif is_stored(target) and not (has_failed and Path(target).stat().st_size):
                 Path(target).unlink()
         except KinefuseError as error:
             self.failed_cuts.append(f"no video of the events: {error}")

@@ -24,11 +24,10 @@ from kinefuse_app.web.feed import Feed
 from kinefuse_app.web.history import Archive
 from kinefuse_stream.address import public_name
 from kinefuse_stream.errors import KinefuseError
+from kinefuse_stream.network import LONGEST_RETRY, REFUSED, delays_after_refusal
 from kinefuse_stream.reading.sources import open_source
 from kinefuse_stream.writing.tape import Taped
 
-RETRY_AFTER = 1.0  # seconds
-REFUSED_RETRY_AFTER = 30.0  # seconds; cameras lock out an address that keeps giving a wrong password
 log = logging.getLogger("kinefuse")
 
 
@@ -62,7 +61,7 @@ class Camera:
         yield from (each.outbox.trouble for each in self._receivers)
 
     def _for_ever(self) -> None:
-        settings, name = self._settings, self._own.name
+        settings, name, patient = self._settings, self._own.name, delays_after_refusal()
         with self._stack as stack:
             self._receivers = receivers(
                 settings.webhook, settings.mqtt, name, lambda: self.feed.segmenter.zones.names, stack
@@ -72,7 +71,7 @@ class Camera:
                 cause = self._one_run()
                 if not self._stopping.is_set():
                     self._report_down(cause)
-                    self._stopping.wait(REFUSED_RETRY_AFTER if "password" in cause else RETRY_AFTER)
+                    self._stopping.wait(next(patient) if REFUSED in cause else LONGEST_RETRY)
 
     def _one_run(self) -> str:
         """Why it ended. Once it is open, a live source comes back by itself."""

@@ -10,8 +10,9 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Table
 
-from kinefuse.options import Options, is_picture, name_and_shape
+from kinefuse.options import Options, Shape, is_picture, name_and_shape
 from kinefuse_stream.errors import OutputError
 from kinefuse_stream.writing.targets import writing_to
 
@@ -35,48 +36,70 @@ def save_zones(path: Path, camera: str, options: Options) -> None:
 
 
 def _replace_zones(table: Any, options: Options) -> None:
-    zones, ignored = (
-        [name_and_shape(place) for place in places if not _is_from_a_picture(place)]
-        for places in (options.zone, options.ignore)
+    """In the form that the owner chose: a table by name, or a list."""
+    zones = [name_and_shape(place) for place in options.zone if not _is_from_a_picture(place)]
+    keys = [key for key in ("zones", "zone") if key in table] or ["zones"]
+    for key in keys:
+        _set(table, key, zones if key == keys[0] else [], by_name=True)
+    _set(
+        table, "ignore", [name_and_shape(place) for place in options.ignore if not _is_from_a_picture(place)]
     )
-    for key in ("zone", "zones"):
-        if key in table and not (key == "zones" and isinstance(table[key], dict)):
-            _set_list(table, key, [])
-    if "zones" in table and not isinstance(table["zones"], dict):  # only pictures are left in it
-        table["zone"] = [*table.get("zone", []), *table.pop("zones")]
-    if zones and "zones" not in table:
-        table["zones"] = tomlkit.inline_table()
-    named, wanted = table.get("zones", {}), dict(zones)
-    for name in [name for name in named if name not in wanted and not _is_from_a_picture(named[name])]:
-        del named[name]
-    for name, corners in wanted.items():
-        if name not in named or _numbers(named[name]) != _numbers(corners):
-            named[name] = corners
-    _set_list(table, "ignore", [str(corners) for _, corners in ignored])
 
 
-def _set_list(table: Any, key: str, wanted: list[str]) -> None:
-    """An item that stays keeps its comment."""
-    if not isinstance(table.get(key), list):
-        old = table.get(key, {})
-        items = [*filter(_is_from_a_picture, old.values() if isinstance(old, dict) else [old]), *wanted]
-        if items or key in table:
-            table[key] = items
+def _set(table: Any, key: str, places: list[tuple[str | None, Shape]], *, by_name: bool = False) -> None:
+    if key not in table and not places:
         return
-    items, missing = table[key], {_numbers(corners): corners for corners in wanted}
-    for place in reversed(range(len(items))):
-        if not (_is_from_a_picture(items[place]) or missing.pop(_numbers(items[place]), "") != ""):
-            del items[place]
-    for corners in missing.values():
+    if key not in table:
+        _add(table, key, tomlkit.inline_table() if by_name else tomlkit.array())
+    if not isinstance(named := table[key], dict):
+        _set_list(table, key, [f"{name}={shape}" if name else str(shape) for name, shape in places])
+        return
+    places = [(name or f"area {number}", shape) for number, (name, shape) in enumerate(places, 1)]
+    for name in dict.fromkeys([*named, *(name for name, _ in places)]):
+        _set_list(named, name, [str(shape) for own, shape in places if own == name])
+        if not named[name]:
+            del named[name]
+
+
+def _set_list(table: Any, key: str | None, wanted: list[str]) -> None:
+    """Items are changed in place, and so keep their comments. One alone need not be in a list."""
+    old = table.get(key, [])
+    is_list = key in table and isinstance(old, list) and all(isinstance(item, str) for item in old)
+    items = old if is_list else [old] * (key in table)
+    missing = {_meaning(each): each for each in wanted}
+    stale = [
+        n
+        for n, item in enumerate(items)
+        if not (_is_from_a_picture(item) or missing.pop(_meaning(item), "") != "")
+    ]
+    if key in table and not (stale or missing):
+        return
+    for place, corners in zip(stale, missing.values(), strict=False):
+        items[place] = corners
+    for place in reversed(stale[len(missing) :]):
+        del items[place]
+    for corners in list(missing.values())[len(stale) :]:
         items.append(corners)
+    if not is_list:
+        table[key] = items[0] if len(items) == 1 else items
+
+
+def _add(table: Any, key: str, value: object) -> None:
+    """Above the comments at the table's end, which head the next camera."""
+    body, trailing = table.value.body if isinstance(table, Table) else [], list[Any]()
+    while body and body[-1][0] is None:
+        trailing.insert(0, body.pop())
+    table[key] = value
+    body += trailing
 
 
 def _is_from_a_picture(place: Any) -> bool:
-    return is_picture(name_and_shape(place)[1])
+    return is_picture(name_and_shape(os.path.expandvars(place) if isinstance(place, str) else place)[1])
 
 
-def _numbers(corners: object) -> tuple[float, ...]:
-    return tuple(round(float(number), 4) for number in re.findall(r"\d*\.?\d+", str(corners)))
+def _meaning(place: object) -> tuple[object, ...]:
+    name, corners = name_and_shape(os.path.expandvars(str(place)))
+    return name, *(round(float(number), 4) for number in re.findall(r"\d*\.?\d+", str(corners)))
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -176,7 +176,7 @@ def _source(value: object, folder: Path) -> str:
     return source
 
 
-def _text(value: object, encoded: range = range(0)) -> str:
+def _text(value: object, encoded: Collection[int] = ()) -> str:
     def expanded(variable: re.Match[str]) -> str:
         if variable[1] not in os.environ:
             raise ValueError(f"{variable[1]} is not set in the environment")
@@ -194,9 +194,9 @@ def _text(value: object, encoded: range = range(0)) -> str:
 
 
 def _url(value: object) -> str:
-    """A variable that is a user's name or a password may hold any character."""
-    login = re.match(r"\s*\w+://([^/:]*:[^/]*)@", str(value))
-    return _text(value, range(*login.span(1)) if login else range(0))
+    """A variable that is a user's name, a password or a value in the query may hold any character."""
+    parts = re.match(r"\s*\w+://(?:([^/:]*:[^/]*)@)?[^?]*(?:\?[^=]*(=.*))?", str(value))
+    return _text(value, {place for part in (1, 2) for place in range(*parts.span(part))} if parts else ())
 
 
 def _serve(value: object) -> tuple[str, int]:

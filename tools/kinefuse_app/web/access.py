@@ -26,7 +26,7 @@ class Access:
     def check(self, request: web.Request) -> None:
         # A page elsewhere can point its own name at 127.0.0.1, but it cannot forge the Host header.
         host = request.host if request.host.endswith("]") else request.host.rsplit(":", 1)[0]
-        if self._loopback and not is_loopback(host.strip("[]").lower()):
+        if not self._tokens and not is_loopback(host.strip("[]").lower()):
             raise web.HTTPForbidden(text="foreign Host header; open this server as localhost\n")
         given = request.query.get("token") or request.headers.get("Authorization", "").removeprefix("Bearer ")
         if self._tokens and not given:

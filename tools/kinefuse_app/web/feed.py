@@ -1,5 +1,6 @@
 """What the page can be shown of one camera."""
 
+import itertools
 import threading
 import time
 from collections import deque
@@ -12,7 +13,6 @@ from kinefuse.options import Named, Options, Shape, View, is_picture, name_and_s
 from kinefuse.result import Result
 from kinefuse.runner.stats import RunStats
 from kinefuse.segmenter import Segmenter
-from kinefuse_app.grouping import distinct
 from kinefuse_app.jpeg import as_jpeg, shrunk
 from kinefuse_app.notify.sink import Listener
 from kinefuse_app.web.history import Archive, History
@@ -128,12 +128,11 @@ class Feed(Listener):
         }
         with self._rezoning:
             zones, ignored = (_from_pictures(places) for places in (self.options.zone, self.options.ignore))
-            taken = [name_and_shape(place)[0] or "" for place in zones]
-            wanted = [
-                str(each.get("name") or "").strip()[:80] or "zone" * bool(self._save)
-                for each in drawn["zone"]
-            ]
-            names = distinct([*taken, *wanted])[len(taken) :] if self._save else wanted
+            names = [str(each.get("name") or "").strip()[:80] for each in drawn["zone"]]
+            if self._save:  # its file has them by name
+                taken = {*names, *(name_and_shape(place)[0] for place in zones)}
+                spare = (name for number in itertools.count(1) if (name := f"zone {number}") not in taken)
+                names = [name or next(spare) for name in names]
             zones += [
                 Named(name, _as_text(each)) if name else _as_text(each)
                 for name, each in zip(names, drawn["zone"], strict=True)

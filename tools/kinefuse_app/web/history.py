@@ -50,7 +50,23 @@ class History:
         for source in (self._named_clips(), _paired(self._logged()), _paired(reversed(self._recent.copy()))):
             for entry in itertools.islice((each for each in source if each["at"] < before), count):
                 found[entry["key"]] = self._with_files(entry)
-        return sorted(found.values(), key=lambda entry: -entry["at"])[:count]
+        entries = sorted(found.values(), key=lambda entry: -entry["at"])[:count]
+        for entry, next_at in zip(entries, [before, *(each["at"] for each in entries)], strict=False):
+            if entry["clips"] and entry.get("length") is None and not self.archive.stem:
+                entry["clips"] += self._continuations(entry["clips"][0], entry["at"], next_at)
+        return entries
+
+    def _continuations(self, first: str, start: float, end: float) -> list[str]:
+        """The later clips of a long event are named only in its last line, which a power cut can prevent."""
+        folder = self.archive.folder or Path()
+        clocks = (
+            (path, _CLIP_CLOCK.search(path.name)) for path in sorted((folder / first).parent.glob("*.mp4"))
+        )
+        return [
+            path.relative_to(folder).as_posix()
+            for path, clock in clocks
+            if clock and start < _named_time(clock).timestamp() < end
+        ]
 
     def _with_files(self, entry: Entry) -> Entry:
         """Only those that are still there."""
@@ -89,9 +105,11 @@ class History:
             return
         for path in sorted(folder.glob("*.mp4"), reverse=True):
             if clock := _CLIP_CLOCK.fullmatch(path.name.removeprefix(portable(stem))):
-                yield _entry(
-                    {"clock": datetime.fromisoformat(":".join(clock.groups())).astimezone().isoformat()}
-                )
+                yield _entry({"clock": _named_time(clock).isoformat()})
+
+
+def _named_time(clock: re.Match[str]) -> datetime:
+    return datetime.fromisoformat(":".join(clock.groups())).astimezone()
 
 
 def _paired(records: Iterator[Record]) -> Iterator[Entry]:

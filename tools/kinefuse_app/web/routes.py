@@ -5,6 +5,7 @@ import contextlib
 import math
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from aiohttp import web
@@ -25,7 +26,7 @@ class Routes:
     def __init__(self, feeds: Sequence[Feed], loop: asyncio.AbstractEventLoop) -> None:
         self._feeds = {feed.camera: feed for feed in feeds}
         self._loop, self._viewers = loop, {feed.camera: set[asyncio.Event]() for feed in feeds}
-        self._encoding = asyncio.Lock()
+        self._encoder = ThreadPoolExecutor(1)  # one clip at a time, to leave the cameras their share
         for feed in feeds:
             feed.on_frame = partial(self._wake_viewers, feed.camera)
         self.table = [
@@ -122,8 +123,8 @@ class Routes:
                     body=await asyncio.to_thread(small_picture, path), content_type="image/jpeg"
                 )
             if "h264" in request.query:
-                async with self._encoding:  # one at a time, to leave the cameras their share
-                    return web.Response(body=await asyncio.to_thread(as_h264, path), content_type="video/mp4")
+                clip = await self._loop.run_in_executor(self._encoder, as_h264, path)
+                return web.Response(body=clip, content_type="video/mp4")
         except (OSError, KinefuseError):
             raise web.HTTPNotFound(text="the file cannot be read\n") from None
         return web.FileResponse(path)

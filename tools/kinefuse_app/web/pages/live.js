@@ -118,8 +118,8 @@ const editor = new ZoneEditor($("zones"), shapes => {
     const body = JSON.stringify(shapes), headers = { "Content-Type": "application/json" };
     const response = await request("zones", { camera: camera.camera }, { method: "PUT", body, headers });
     if (!response.ok) throw new Error(await response.text());
-    const zones = await response.text();
-    if (camera.camera === chosen) zonesShown = JSON.stringify(JSON.parse(zones));
+    const zones = await response.json();
+    if (camera.camera === chosen) { zonesShown = JSON.stringify(zones); editor.adopt(zones); }
     $("saved").className = "";
     $("saved").textContent = camera.saves ? "In force, and saved." : "In force for this run. To keep them, use these flags.";
   }).catch(error => {

@@ -9,6 +9,7 @@ class ZoneEditor {
     $("finish").onclick = () => this.#finish();
     $("undo").onclick = () => this.#undo();
     $("delete").onclick = () => this.#edit(() => { this.#shapes.splice(this.#chosen, 1); this.#chosen = null; this.#drawing = false; });
+    $("zone-name").onfocus = () => $("zone-name").select();
     $("zone-name").onchange = () => this.#edit(() => { this.#shapes[this.#chosen].name = this.#plain($("zone-name").value); });
     // The clipboard API is missing on plain HTTP away from localhost.
     $("copy").onclick = () => { $("flags").select(); document.execCommand("copy"); };
@@ -26,6 +27,13 @@ class ZoneEditor {
     this.#shapes = structuredClone(shapes);
     this.#reported = JSON.stringify(this.shapes);
     this.#history = []; this.#chosen = null; this.#drawing = false;
+    this.#draw();
+  }
+
+  // Takes the names that a server gave to zones that had none.
+  adopt(named) {
+    for (const shape of [this.#shapes, ...this.#history].flat())
+      shape.name ||= named.find(({ kind, corners }) => kind === shape.kind && String(corners) === String(shape.corners))?.name ?? "";
     this.#draw();
   }
 
@@ -77,6 +85,7 @@ class ZoneEditor {
 
   #press(pointer) {
     const { shape, corner } = pointer.target.dataset, from = this.#place(pointer);
+    $("zone-name").blur();  // so that a name that was being typed goes to its own zone
     if (this.#drawing && corner === undefined) {
       this.#edit(() => this.#shapes[this.#chosen].corners.push(this.#tidy(from)));
       return;
