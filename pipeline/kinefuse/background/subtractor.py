@@ -50,10 +50,7 @@ class BackgroundSubtractor:
 
     def absorb(self, pair: FramePair, labels: Labels, hold: float) -> Labels | None:
         """Make scene of the objects that are at rest. Returns their coarse pixels, if there are any."""
-        found = self._comparison
-        rested, ghostly = at_rest(
-            labels, found.rest, found.edge_ratio, pair.camera_error, pair.noise, float(hold)
-        )
+        rested, ghostly = at_rest(labels, self._comparison, pair, float(hold))
         self._ghostly_for = ghostly * (self._ghostly_for + pair.clock.elapsed)
         resting = (rested | (self._ghostly_for > GHOST_AFTER)).view(np.uint8)
         if not resting.any():

@@ -72,7 +72,9 @@ class Tracker:
             elif track.lost_for:  # all but those that began in this frame
                 track.observe_alone(seen, row, (width, height), elapsed)
             learn(track.template, np.array(track.box), track.label, labels, self._features, track.learning)
-            if not track.id and track.has_passed_probation(seen.sureness[row], elapsed):
+            if not track.id and track.has_passed_probation(
+                seen.sureness[row] * (seen.stirring[row] > 0), elapsed
+            ):
                 track.id = next(self._ids)
 
     def _associate(self, blobs: Blobs) -> list[list[Track]]:
