@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinefuse.arrays import Array, Field
-from kinefuse.flow.camera import TERMS, at_samples, is_past, photometric_cost, warped_samples
+from kinefuse.flow.camera import STILL_PREFERRED, TERMS, at_samples, is_past, photometric_cost, warped_samples
 from kinefuse.flow.robust import robust_fit
 from kinefuse.kernels.compiled import f32, helper, inlined, kernel
 from kinefuse.kernels.formulas import formula
@@ -28,11 +28,10 @@ def register(
     for i in range(motion.size):
         motion.flat[i] *= 2
     observed, across, down = _probed(luma, terms)
-    # A lorry that fills the view can carry the flow's camera off with it; the model knows better.
-    if is_past(motion, 1.0):
-        moving = photometric_cost(observed, warped_samples(model, motion, terms, 2), weights)
-        if photometric_cost(observed, warped_samples(model, still, terms, 2), weights) < moving:
-            motion = still
+    # A river or a lorry that fills the view can carry the flow's camera off with it; the model knows better.
+    moving = photometric_cost(observed, warped_samples(model, motion, terms, 2), weights)
+    if photometric_cost(observed, warped_samples(model, still, terms, 2), weights) < STILL_PREFERRED * moving:
+        motion = still
 
     fit = np.zeros((1, 2 * _AFFINE + TERMS))
     correction, gain = fit[0, : 2 * _AFFINE], fit[0, 2 * _AFFINE :]

@@ -29,18 +29,23 @@ class BackgroundSubtractor:
         """For each coarse pixel, the seconds since it last changed, and the part of the time that it does."""
         return self._model.rest, self._model.habit
 
-    def compare(self, frame: WorkingFrame, pair: FramePair) -> Comparison:
-        motion, gain, self._shift = register(
+    def register(self, frame: WorkingFrame, pair: FramePair) -> bool:
+        """Line the model up with the frame. Returns whether the camera has moved, beyond doubt."""
+        motion, self._gain, self._shift = register(
             self._model.luma, frame.luma, pair.camera, pair.terms, pair.was_mover
         )
         if self._shift > LEAST_SHIFT:
             self._model = moved(self._model, motion)
+        return self._shift > 2 * LEAST_SHIFT
+
+    def compare(self, frame: WorkingFrame, pair: FramePair) -> Comparison:
+        """With the frame last registered."""
         # A frame late, so that a mover's first frame does not count as the scene's habit.
         self._watched = min(self._watched + self._last_step, max(HABIT_MEMORY, self._last_step))
         stirs, share = (self._model.rest == 0).view(np.uint8), self._last_step / (self._watched or 1)
         cv2.accumulateWeighted(stirs, self._model.habit, share)
         self._last_step = pair.clock.elapsed
-        self._comparison = compared(self._model, gain, frame, pair.scene, pair.clock.elapsed)
+        self._comparison = compared(self._model, self._gain, frame, pair.scene, pair.clock.elapsed)
         return self._comparison
 
     def learn(self, frame: WorkingFrame, movers: Field, clock: Clock) -> None:

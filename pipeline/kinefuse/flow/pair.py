@@ -19,6 +19,7 @@ from kinefuse.spatial.working import WorkingFrame
 
 LINE_LIKE = 0.02  # the share of the texture along its weakest direction, below which it is a line
 CLEARLY_BETTER = 1.1  # flow always fits a little better than a simpler motion, since it also fits the noise
+NEGLIGIBLE = 0.08  # coarse pixels a frame; a pan that slow takes several to move the background model
 LEAST_SCENE = 0.3  # of the frame; with less, the belief in movers is not to be trusted
 
 
@@ -50,17 +51,30 @@ class PairMatcher:
 
     def match(self, now: WorkingFrame, before: WorkingFrame, belief: Field, elapsed: float) -> FramePair:
         rough = self._search.calc(now.grey, before.grey, None)  # type: ignore[call-overload]
-        flow = refined_flow(now.soft, before.soft, rough)
         self._count += 1
-        clock = Clock(elapsed, self._count)
-        pair = _explained(now.soft, before.soft, flow, belief, self._camera, self._terms, clock)
+        self._matched = now.soft, before.soft, refined_flow(now.soft, before.soft, rough), belief
+        return self._divided(Clock(elapsed, self._count), is_still=False)
+
+    def held_still(self, pair: FramePair) -> FramePair:
+        """The last pair again, for a camera that is known not to have moved."""
+        return self._divided(pair.clock, is_still=True) if abs(pair.camera).max() > NEGLIGIBLE else pair
+
+    def _divided(self, clock: Clock, *, is_still: bool) -> FramePair:
+        pair = _explained(*self._matched, self._camera, self._terms, clock, is_still)
         self._camera = pair.camera
         return pair
 
 
 @kernel
 def _explained(
-    luma: Field, old: Field, flow: tuple[Field, Field], belief: Field, last: Array, terms: Field, clock: Clock
+    luma: Field,
+    old: Field,
+    flow: tuple[Field, Field],
+    belief: Field,
+    last: Array,
+    terms: Field,
+    clock: Clock,
+    is_still: bool,
 ) -> FramePair:
     """Divide the flow between the camera and the rest."""
     (height, width), origins = luma.shape, origins_of(flow[0], flow[1])
@@ -73,7 +87,9 @@ def _explained(
         _scene_prior(doubts, terms[3], terms[5]),
     )
     weights = _reliability(sampled(corner), errors, likely)
-    camera = fit_camera(luma, old, flow, moved, weights, likely, terms, last)
+    camera = (
+        np.zeros_like(last) if is_still else fit_camera(luma, old, flow, moved, weights, likely, terms, last)
+    )
     xs, ys = scene_origins(camera, height, width)
     camera_error, scene = _mismatch(luma, remap(old, xs, ys)), _scene(doubts, width)
     u, v = _residual(origins[0], origins[1], xs, ys, xx, xy, yy, height, width)

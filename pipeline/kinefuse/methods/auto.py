@@ -108,6 +108,8 @@ class AutoMethod:
         elif glitch or change == "light":  # the flow is worthless, so this frame keeps the last one's movers
             self._field.relight(self._expose_afresh(small))
         else:
+            if not self._field.background.register(frame, pair):
+                pair = self._matcher.held_still(pair)
             self._follow(small, frame, previous, pair)
             return self.segmentation(image, motion=pair.camera)
         return self.segmentation(image, change)
