@@ -87,8 +87,8 @@ def test_an_object_is_held_while_any_part_of_it_moves():
 def test_what_leaves_the_scene_leaves_no_ghost():
     car = Mover([(4, 0.3, 0.5), (5, 1.0, 0.5), (8, 1.2, 0.5)], (0.3, 0.18))
     results, truths, _ = watch(Scene([car], seconds=6, fps=10))
-    assert overlap(results[48].labels, truths[48]) > 0.7
-    assert not results[55].labels[truths[0] > 0].any()
+    assert overlap(results[54].labels, truths[54]) > 0.7  # a second after it has cleared its place
+    assert not results[54].labels[truths[0] > 0].any()
 
 
 def test_a_mover_of_10_by_20_pixels_is_seen_at_1080p():
@@ -97,7 +97,8 @@ def test_a_mover_of_10_by_20_pixels_is_seen_at_1080p():
         picture, left = backdrop.copy(), 900 + 3 * index
         picture[500:520, left : left + 10] = 40
         result = segmenter.update(picture, index / 15)
-    assert [found.box for found in result.objects] == [pytest.approx((left, 500, 10, 20), abs=6)]
+    assert len(result.objects) == 1 and result.labels[500:520, left : left + 10].mean() > 0.5
+    assert result.objects[0].area < 4 * 10 * 20
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from helpers import tap, until, variant
 from receivers import listens
+from selenium.webdriver import Keys
 
 import kinefuse
 from bench.rtsp import free_port
@@ -120,7 +121,7 @@ def draw_zone(browser, name):
     for place in ((0.1, 0.1), (0.8, 0.1), (0.4, 0.6)):
         tap(browser, "zones", place)
     browser.find_element("id", "finish").click()
-    browser.find_element("id", "zone-name").send_keys(f"{name}\n")
+    browser.find_element("id", "zone-name").send_keys(Keys.CONTROL, "a", Keys.NULL, name, Keys.ENTER)
 
 
 def test_the_page_shows_a_run_and_makes_zone_flags(spawn, browser, cli, clip):

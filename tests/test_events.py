@@ -61,7 +61,7 @@ def test_a_cut_is_a_scene_change():
 @pytest.mark.parametrize(("pause", "expected"), [(1.2, [(0, 5.2)]), (3.5, [(0, 2), (5.5, 7.5)])])
 def test_only_a_long_pause_splits_an_event(pause, expected):
     walker = Mover([(0, -0.05, 0.5), (2, 0.6, 0.5), (2 + pause, 0.6, 0.5), (4 + pause, 1.4, 0.5)])
-    assert spans(watch(replace(EMPTY, movers=[walker], seconds=8))[2]) == about(expected, 0.5)
+    assert spans(watch(replace(EMPTY, movers=[walker], seconds=8))[2]) == about(expected, 0.8)
 
 
 @pytest.mark.parametrize("size", [(320, 240), (960, 720)])

@@ -86,13 +86,14 @@ from kinefuse.warmup import warm_up
 def versions():
     modules = [module for name, module in sys.modules.items() if name.startswith("kinefuse.")]
     values = [value for module in modules for value in vars(module).values()]
-    return sum(len(value.compiled.signatures) for value in values if type(value).__name__ == "_Kernel")
+    kernels = {value.compiled for value in values if type(value).__name__ == "_Kernel"}
+    return {(kernel.__name__, signature) for kernel in kernels for signature in kernel.signatures}
 
 warm_up("auto")
 warm, segmenter = versions(), Segmenter()
 for index, (picture, _) in enumerate(replace(demo_scene((640, 360)), fps=8)):
     segmenter.update(picture, index / 8)
-assert versions() == warm > 20
+assert versions() == warm and len(warm) > 20, versions() - warm
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -60,7 +60,8 @@ def test_past_254_movers_the_smallest_go_unlabelled():
     features = Features(
         fine, movers.astype(np.uint16), fine, (coarse, coarse), (coarse, coarse), 1.0, coarse, coarse
     )
-    labels, _ = Tracker(itertools.count(1), 8).update(movers, features, np.zeros((2, 6)), 1.0)
+    tracker = Tracker(itertools.count(1), 8)
+    labels, _ = [tracker.update(movers, features, np.zeros((2, 6)), 1.0) for _ in range(3)][-1]
     assert np.bincount(labels.ravel())[1:].tolist() == [16] * 254
 
 

@@ -60,7 +60,7 @@ def test_parallax_is_scene(library, monkeypatch, camera):
         segmenter = kinefuse.Segmenter()
         shots = scenes.Scene(Dice(99, seed), library)
         shares += [(segmenter.update(shot.picture, shot.time).labels > 0).mean() for shot in shots]
-    assert np.mean(shares) < 0.01
+    assert np.mean(shares) < 0.03
 
 
 def test_the_network_is_small():

@@ -102,10 +102,11 @@ class Segmenter:
         time, elapsed, size = self._time, self._elapsed, math.sqrt(math.prod(self._shape))
         moving = self._witness.update(found.observations, found.remembered, time, elapsed, size)
         evidence, enough = self._witness.of, enough_evidence(self.options.sensitivity)
-        credible = {seen.id for seen in moving if evidence[seen.id].weight >= enough}
+        weights = {seen.id: evidence[seen.id].weight / enough for seen in moving}
+        credible = {id_ for id_, weight in weights.items() if weight >= 1}
         crossings = self._lines.update(found.observations, credible, found.remembered, time, self._shape)
         moves = {seen.id: self._move(seen, found) for seen in moving}
-        return self._events.update(moves, credible, time, elapsed) + crossings
+        return self._events.update(moves, weights, time, elapsed) + crossings
 
     def _move(self, seen: Observation, found: Segmentation) -> Event:
         """What one object did in this frame."""

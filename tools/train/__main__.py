@@ -39,8 +39,12 @@ def train(footage: Path, out: Path, seed: int, rounds: int, folds: bool) -> None
         if from_scratch:
             fit(network, real, rounds, FIRST_RATE, seed)
         else:
-            network.load_state_dict(torch.load(out / "first.pt"))
+            network.load_state_dict(start := torch.load(out / "first.pt"))
             fit(network, real, max(rounds // 20, 2), LATER_RATE, seed + 1)
+            # So short a stage overfits; half way back is better (Wortsman et al., "WiSE-FT", 2022).
+            network.load_state_dict(
+                {key: (start[key] + own) / 2 for key, own in network.state_dict().items()}
+            )
         (out / f"{name}.onnx").write_bytes(network.to_onnx())
         torch.save(network.state_dict(), out / f"{name}.pt")
 

@@ -23,6 +23,7 @@ class BackgroundSubtractor:
     def __init__(self, frame: WorkingFrame) -> None:
         self._model, self._watched, self._last_step = Model.of(frame), 0.0, 0.0
         self._ghostly_for = np.zeros(256)  # seconds, by label
+        self._has_moved = np.zeros(256, bool)
 
     @property
     def stirring(self) -> tuple[Field, Field]:
@@ -55,7 +56,7 @@ class BackgroundSubtractor:
 
     def absorb(self, pair: FramePair, labels: Labels, hold: float) -> Labels | None:
         """Make scene of the objects that are at rest. Returns their coarse pixels, if there are any."""
-        rested, ghostly = at_rest(labels, self._comparison, pair, float(hold))
+        rested, ghostly = at_rest(labels, self._comparison, pair, float(hold), self._has_moved)
         self._ghostly_for = ghostly * (self._ghostly_for + pair.clock.elapsed)
         resting = (rested | (self._ghostly_for > GHOST_AFTER)).view(np.uint8)
         if not resting.any():

@@ -25,6 +25,7 @@ from kinefuse.spatial.images import ArrayImage, Image
 from kinefuse.spatial.working import Exposure, WorkingFrame, downscale_factor, padded
 
 SWEEPS = 2
+PARALLAX_HABIT = 0.15  # the part of the time that any place stirs before a moving camera
 
 
 def default_window(factor: int) -> int:
@@ -75,7 +76,7 @@ class AutoMethod:
         """Training brings a `likelihood` of its own."""
         self._likelihood, self._options, self._ids = likelihood or Network(), options, ids
         self._previous: WorkingFrame | None = None
-        self._changes = ChangeDetector()
+        self._changes, self._is_steady = ChangeDetector(), True
         self.restrict(None)
 
     def restrict(self, allowed: Labels | None) -> None:
@@ -108,7 +109,8 @@ class AutoMethod:
         elif glitch or change == "light":  # the flow is worthless, so this frame keeps the last one's movers
             self._field.relight(self._expose_afresh(small))
         else:
-            if not self._field.background.register(frame, pair):
+            self._is_steady = not self._field.background.register(frame, pair)
+            if self._is_steady:
                 pair = self._matcher.held_still(pair)
             self._follow(small, frame, previous, pair)
             return self.segmentation(image, motion=pair.camera)
@@ -126,7 +128,10 @@ class AutoMethod:
         self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), (np.zeros_like(frame.soft),) * 2
 
     def _follow(self, small: Picture, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> None:
-        movers, elapsed = self._field.update(frame, previous, pair), pair.clock.elapsed
+        movers, elapsed = (
+            self._field.update(frame, previous, pair, is_steady=self._is_steady),
+            pair.clock.elapsed,
+        )
         if self.small_allowed is not None:
             movers &= self.small_allowed
         self._flow, stirring = pair.residual, self._field.background.stirring
@@ -178,5 +183,5 @@ class AutoMethod:
             flow=(factor * u * step, factor * v * step),
             sureness=float(seen.sureness[row]),
             stirring=0 if change else float(seen.stirring[row]),
-            habit=float(track.habit),
+            habit=max(float(track.habit), 0 if self._is_steady else PARALLAX_HABIT),
         )

@@ -1,5 +1,6 @@
 """The default method's motion field: measurements to a likelihood, and that to a Markov field of movers."""
 
+import cv2
 import numpy as np
 
 from kinefuse.arrays import Array, Field, Labels
@@ -16,6 +17,7 @@ from kinefuse.spatial.working import WorkingFrame
 
 FORGETTING = 1.5  # seconds that the network needs to forget a mover, as it is shown its own past
 SURE = f32(12)  # log-odds
+SPECK, MOST_SPECK = -1.5, 12  # log-odds, and fine pixels
 BETA = 0.15  # log-odds for each neighbour that agrees
 
 
@@ -30,7 +32,9 @@ class MotionField:
         self.belief = np.zeros_like(first.soft)  # the chance of a mover, on the coarse grid
         self.odds = np.zeros_like(first.luma)  # and its log-odds, on the fine one
 
-    def update(self, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> Labels:
+    def update(
+        self, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair, *, is_steady: bool
+    ) -> Labels:
         """1 where something moves, on the fine grid."""
         comparison = self.background.compare(frame, pair)
         self._history = advanced(self._history, pair)
@@ -40,7 +44,7 @@ class MotionField:
         )
         movers, cover, self.odds, self.belief = decided(self._likelihood(self._tensor)[0], self._released)
         self.background.learn(frame, cover, pair.clock)
-        return movers
+        return movers | _specks(self.odds) if is_steady else movers
 
     def release(self, pair: FramePair, labels: Labels, hold: float) -> None:
         """From the next frame on, ghosts and objects that have rested for `hold` seconds are scene."""
@@ -49,6 +53,12 @@ class MotionField:
 
     def relight(self, frame: WorkingFrame) -> None:
         self.background.relight(frame, self.belief)
+
+
+def _specks(odds: Field) -> Labels:
+    """A mover of a few pixels shares its odds out among them, so a lone peak needs less."""
+    faint = (odds > SPECK).view(np.uint8)
+    return faint & (cv2.boxFilter(faint, -1, (9, 9), normalize=False) <= MOST_SPECK)
 
 
 @kernel

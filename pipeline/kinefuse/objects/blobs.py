@@ -84,9 +84,9 @@ def measure(numbered: Labels, places: Array, count: int, features: Features) -> 
         sums[n, 4] = math.sqrt(max(sums[n, 4] - sums[n, 2] ** 2 - sums[n, 3] ** 2, 0))
         for colour in range(BINS):
             colours[n, colour] *= f32(share)
-    return Blobs(
-        areas, boxes, sums[:, :2], sums[:, 2:4], sums[:, 4], colours, sums[:, 5], sums[:, 6], sums[:, 7]
-    )
+    planes = sums.T.copy()  # slices of one row would have another layout, and so compile their users again
+    centroids, velocities = sums[:, :2].copy(), sums[:, 2:4].copy()
+    return Blobs(areas, boxes, centroids, velocities, planes[4], colours, planes[5], planes[6], planes[7])
 
 
 @inlined

@@ -1,12 +1,13 @@
 """Events, and the joining of objects' movements into one for the whole scene."""
 
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 PAUSE = 2.0  # seconds without movement that end an event
 _UNDECIDED_FOR = 3.0  # seconds past the pause that an event waits for a slow starter to prove itself
+_SUSTAINING = 0.3  # of the evidence that starts an event
 _BACKDATED = 5.0  # seconds, at most, by which an event starts before it is confirmed
 
 UnitBox = tuple[float, float, float, float]  # x, y, width and height, in parts of the frame
@@ -59,16 +60,19 @@ class MotionEvents:
         return sorted(name for name, last in self._zone_times.items() if time - last < PAUSE)
 
     def update(
-        self, moves: Mapping[int, Event], credible: Set[int], time: float, elapsed: float
+        self, moves: Mapping[int, Event], weights: Mapping[int, float], time: float, elapsed: float
     ) -> list[Event]:
-        """The events that begin or end on this frame, given what each moving object did in it."""
+        """The events that begin or end on this frame, given what each moving object did in it.
+
+        A weight of 1 starts one. Less keeps it open, since a faint mover is lost and found under new ids.
+        """
         waiting = self._undecided = {
             id_: move for id_, move in self._undecided.items() if time - move.end <= PAUSE + elapsed
         }
         counted = []
         for id_, move in moves.items():
             waiting[id_] = waiting[id_].joined(move) if id_ in waiting else move
-            if id_ in credible:
+            if weights[id_] >= (_SUSTAINING if self.open else 1):
                 counted.append(waiting.pop(id_))
         began = max(min((move.start for move in counted), default=time), time - _BACKDATED)
         events = (

@@ -7,13 +7,15 @@ from kinefuse.objects.observation import Observation
 from kinefuse.running import fading
 
 # Lengths are parts of the frame's size, the square root of its area.
-RATE, RATE_BY_SIZE = 1.0, 25.0  # of evidence a second; a large thing needs less time, as no insect is large
+INSECT, LARGE = 0.06, 0.17  # girths; beyond the first a thing needs ever less time, as no insect is large
+LEAST_SURENESS = 0.25  # a speck is never sure
 LONGEST_GLIMPSE = 0.5  # seconds that one frame can count for
 MEMORY = 5.0  # seconds of moving
 SOLID = 0.25  # of its box; a thread or a twig fills less
 FAR_ENOUGH = 0.02  # and its own girth, beyond which it has travelled and not swayed
 ON_THE_SPOT = 2.0  # girths a second, at most
 HABITUAL = 0.4  # of how much it stirs now; if the place stirred that much before, it is the place's own way
+KNOWN_AFTER = 4.0  # seconds of watching, before which the place's own way is not known
 STIRRING = 0.05  # of its pixels
 STRIDE, STRIDE_TIME = 0.002, 2.0  # the least move that counts as one, and the seconds that it may take
 
@@ -21,7 +23,8 @@ STRIDE, STRIDE_TIME = 0.002, 2.0  # the least move that counts as one, and the s
 class Evidence:
     """Of one object. Points in the plane are complex numbers."""
 
-    def __init__(self, time: float) -> None:
+    def __init__(self, time: float, watched: float) -> None:
+        self._known = min(watched / KNOWN_AFTER, 1) ** 2
         self.weight = 0.0  # 1 is enough for an event, at the default sensitivity
         self.moved_at = -math.inf
         self._seen_at = self._stride_began = time
@@ -47,9 +50,10 @@ class Evidence:
         left, top, right, bottom = seen.box
         solidity = min(seen.girth**2 / ((right - left) * (bottom - top)) / SOLID, 1)
         glimpse = min(max(elapsed, time - self.moved_at if strode and not stirs else 0), LONGEST_GLIMPSE)
-        rate = (
-            (RATE + RATE_BY_SIZE * girth) * seen.sureness * solidity**2 * self._unlike_the_scene(seen, girth)
-        )
+        size = min(girth, LARGE)
+        # The network is seldom in doubt of a large mover.
+        sureness = max(seen.sureness, LEAST_SURENESS) ** (0.5 + 4 * (size / LARGE) ** 2)
+        rate = (1 + (size / INSECT) ** 2) * sureness * solidity**2 * self._unlike_the_scene(seen, girth)
         self.weight += rate * glimpse - fading(glimpse, MEMORY) * self.weight
         self.moved_at = time
         return True
@@ -59,7 +63,7 @@ class Evidence:
         travel = min(self._reach / (FAR_ENOUGH + girth), 1) ** 3
         straightness = min(2 * self._reach / (self._path + 1e-9), 1) if self._reach < 4 * girth else 1
         novelty = max(1 - seen.habit / (HABITUAL * max(seen.stirring, STIRRING)), 0)
-        return max(travel * straightness, novelty)
+        return max(travel * straightness, novelty * self._known)
 
     def _has_strode(self, time: float) -> bool:
         """A slow mover hardly stirs. An outline also flickers, but then no texture goes its way."""
@@ -75,6 +79,7 @@ class Witness:
 
     def __init__(self) -> None:
         self.of: dict[int, Evidence] = {}
+        self._watched = 0.0  # seconds
 
     def update(
         self,
@@ -85,5 +90,6 @@ class Witness:
         size: float,
     ) -> list[Observation]:
         """Those that are moving."""
-        self.of = {id_: self.of.get(id_) or Evidence(time) for id_ in remembered}
+        self._watched += elapsed
+        self.of = {id_: self.of.get(id_) or Evidence(time, self._watched) for id_ in remembered}
         return [seen for seen in observations if self.of[seen.id].update(seen, time, elapsed, size)]

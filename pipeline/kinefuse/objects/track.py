@@ -49,8 +49,8 @@ class Track:
         return (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
 
     def has_passed_probation(self, sureness: float, elapsed: float) -> bool:
-        plainness = min(math.sqrt(self.area) / PLAIN_TO_SEE, 1) * min(1.25 * sureness, 1)
-        return self.seen_for + elapsed >= PROBATION * (1 - plainness)
+        plainness = min(math.sqrt(self.area) / PLAIN_TO_SEE, 1) * min(max(1.25 * sureness, 0), 1)
+        return self.seen_for + min(elapsed, ESTABLISHED_AFTER / 2) >= PROBATION * (1 - plainness)
 
     def overlaps(self, width: int, height: int) -> bool:
         left, top, right, bottom = self.box
