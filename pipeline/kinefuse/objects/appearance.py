@@ -57,7 +57,7 @@ def _explanation(template: Field, row: int, column: int, features: Features, y: 
     luma, red, blue = _colour_at(features, y, x)
     chroma = (red - template[row, column, 1]) ** 2 + (blue - template[row, column, 2]) ** 2
     distance = ((luma - template[row, column, 0]) / LUMA_TOLERANCE) ** 2 + chroma / CHROMA_TOLERANCE**2
-    return f32(template[row, column, 3]) * (ANY_COLOUR + (1.0 - ANY_COLOUR) / (1.0 + distance))
+    return f32(template[row, column, 3] * (ANY_COLOUR + (1.0 - ANY_COLOUR) / (1.0 + distance)))
 
 
 @kernel
