@@ -1,7 +1,7 @@
 """Arithmetic that is written for one pixel, and runs over whole planes in one vectorised pass.
 
 Unlike an array expression, a formula can branch, keep names for its steps, and give several planes.
-This is the one module that uses numba's low-level extension API; docs/architecture.md has what that buys.
+This is the one module that uses numba's low-level extension API.
 """
 
 import ast
