@@ -28,7 +28,7 @@ class RunStats:
     def count_frame(self, frame: Frame) -> None:
         now = time.monotonic()
         self.first_time = self.first_time if self.frames else frame.time
-        self.frames, self.reached = self.frames + 1, frame.time + self.period
+        self.frames, self.reached = self.frames + 1, frame.time + self.info.period
         self.delay = now - frame.arrived
         self._epoch = time.time() - self.delay - frame.time  # renewed, since cameras' clocks drift
         self._arrivals.append(now)
@@ -52,8 +52,3 @@ class RunStats:
     def fps(self) -> float:
         arrivals = self._arrivals.copy()
         return len(arrivals) / max(time.monotonic() - arrivals[0], 0.1) if arrivals else 0
-
-    @property
-    def period(self) -> float:
-        """Seconds between frames."""
-        return float(1 / self.info.rate)

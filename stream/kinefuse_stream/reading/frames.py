@@ -111,6 +111,11 @@ class StreamInfo:
     start: float = 0  # what comes before it is only a warm-up
     spliced_audio: bool = False  # whether sound comes from several streams, with gaps and overlaps
 
+    @property
+    def period(self) -> float:
+        """Seconds between frames."""
+        return float(1 / self.rate)
+
 
 class Source(Protocol):
     info: StreamInfo

@@ -149,7 +149,7 @@ class LiveSource:
                 if stored.is_corrupt:
                     hit = True
                     continue
-                expected = self._time + float(1 / self.info.rate)
+                expected = self._time + self.info.period
                 if not self._advance_clock(stored):
                     return
                 if self._lost:
@@ -185,7 +185,7 @@ class LiveSource:
         """RTSP gives its first packet no time, so that is put a frame before this one."""
         while self.tap and packets and self._offset is not None:
             time = self._time_of(packet := packets.popleft())
-            self.tap.video(packet, self._time - float(1 / self.info.rate) if time is None else time)
+            self.tap.video(packet, self._time - self.info.period if time is None else time)
 
     def _hear(self, packet: "av.Packet[Any]") -> None:
         context = self._container.streams[packet.stream_index].codec_context

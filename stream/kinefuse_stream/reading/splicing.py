@@ -56,7 +56,7 @@ class Spliced:
                     self.reached = item.end + offset
                     yield replace(item, start=item.start + offset, end=self.reached)
                 elif (time := round(item.time + offset, 6)) > self._last_time:  # a header can understate
-                    self._last_time, self.reached = time, time + float(1 / source.info.rate)
+                    self._last_time, self.reached = time, time + source.info.period
                     yield Frame(next(self._indices), time, item.stored, item.orientation)
             if isinstance(source, Recording) and source.passed_the_end:
                 self.reached = offset + (piece.reading.end or 0)

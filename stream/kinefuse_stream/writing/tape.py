@@ -61,7 +61,7 @@ class Tape:
         context = self._stream.codec_context
         if (form := (context.width, context.height, context.reorder_depth)) != self._form:
             template = av.open(io.BytesIO(), "w", "mp4").add_stream_from_template(self._stream, opaque=True)
-            self._form, self._coding = form, Coding(template, float(1 / self._info.rate), *form)
+            self._form, self._coding = form, Coding(template, self._info.period, *form)
         self._add(VideoPacket(time, packet, self._coding))
 
     def audio(self, sound: AudioPacket) -> None:
@@ -76,9 +76,7 @@ class Tape:
             self._track = VideoTrack(home, chosen, self._info, drawing.shape, frame, low_delay=True)
             home.start_encoding()
             context = self._track.stream.codec_context
-            self._encoded = Coding(
-                self._track.stream, float(1 / self._info.rate), context.width, context.height, 0
-            )
+            self._encoded = Coding(self._track.stream, self._info.period, context.width, context.height, 0)
         for packet in self._track.encode(drawing, frame, frame.time):
             self._add(VideoPacket(seconds(packet.pts or 0, packet.time_base), packet, self._encoded))
 

@@ -85,7 +85,7 @@ class Feed(Listener):
     def status(self) -> dict[str, Any]:
         stats, arrived = self.stats, self.arrived
         age = None if arrived is None else time.monotonic() - arrived
-        patience = max(STALE_AFTER, 3 * stats.period if stats else 0)
+        patience = max(STALE_AFTER, 3 * stats.info.period if stats else 0)
         reason = self.why_lost or ("no frames are coming" if age is None or age > patience else None)
         return {
             "camera": self.camera,
