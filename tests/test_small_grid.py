@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kinefuse.flow.camera import field_of, sampled_terms
 from kinefuse.flow.pair import PairMatcher
-from kinefuse.flow.parallax import epipolar_distance
+from kinefuse.flow.parallax import epipolar_residual
 from kinefuse.flow.variational import refined_flow
 from kinefuse.objects.blobs import Features, find_blobs, measure
 from kinefuse.spatial.colour import all_regions
@@ -70,7 +70,7 @@ def test_parallax_lies_on_epipolar_lines_and_a_mover_does_not(random, epipole):
     across = np.array([c * y - b, a - c * x])[:, *mover]
     u[mover], v[mover] = across / np.hypot(*across)
     terms = sampled_terms(*shape)
-    found = epipolar_distance(u, v, np.ones_like(terms[0]), terms)
+    found = np.hypot(*epipolar_residual(u, v, np.ones_like(terms[0]), terms))
     assert found[mover].min() > 0.8 and found[20:].max() < 0.1
 
 

@@ -1,17 +1,20 @@
 """The scene generator, and the loop that collects from the product. Learning itself needs PyTorch."""
 
 import itertools
+from dataclasses import replace
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
-from helpers import WALKERS
+from helpers import WALKERS, save
 
 import kinefuse
 from kinefuse.motion.measurements import CHANNELS
 from kinefuse.motion.network import Network, shipped
 from train import scenes
 from train.clips import HEIGHT, WIDTH, Dice
-from train.collecting import STEP, samples_of
+from train.collecting import EVERY, STEP, Collector, samples_of
 from train.footage import Footage, real_clip
 from train.textures import Library
 
@@ -51,10 +54,25 @@ def test_what_is_collected_is_what_the_network_was_shown(footage):
     assert ((again > 0) != (answers[-1] > 0)).mean() < 0.002 < (again > 0).mean()
 
 
+def test_a_held_out_sequence_lends_no_picture_to_other_clips():
+    for name, ground in (
+        ("training/a", (120, 120, 120)),
+        ("moving/b", (0, 0, 255)),
+        ("moving/c", (0, 0, 255)),
+    ):
+        Path(name, "truth").mkdir(parents=True)
+        save(f"{name}/video.mp4", scene := replace(WALKERS, ground=ground, seconds=0.6, props=0))
+        for index, (_, truth) in enumerate(scene):
+            cv2.imwrite(f"{name}/truth/{index:05}.png", (truth > 0) * np.uint8(255))
+    collector = Collector(Path(), 0)
+    assert {collector.clip(Dice(seed))[1] for seed in range(30)} == {EVERY, 0, 1}
+    assert max(photograph.texels[:, 2].mean() for photograph in collector.library.photographs) < 150
+
+
 @pytest.mark.parametrize("camera", ["walk", "drive", "fly"])
 def test_parallax_is_scene(library, monkeypatch, camera):
     monkeypatch.setattr(scenes, "CAMERAS", {camera: 1})
-    monkeypatch.setattr(scenes.Scene, "_cast", lambda _: ())
+    monkeypatch.setattr(scenes.Cast, "add", lambda *_: None)
     shares = []
     for seed in range(3):
         segmenter = kinefuse.Segmenter()

@@ -1,57 +1,62 @@
 """Run from the tools folder: `python -m train --help`."""
 
-from collections.abc import Sequence
+import os
+
+os.environ.update(NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # each process has one core
+
+from contextlib import closing
 from pathlib import Path
 
 import click
+import numpy as np
 import torch
+from tqdm import trange
 
-from bench import sequences
-from train.fitting import fit
+from bench.sequences import FOLDS
+from train.collecting import SAMPLE, Collector
+from train.fitting import Learner, Memory, Workers
 from train.unet import UNet
 
-TRAINING = "training"  # the group that the first stage uses; the other groups are held out of it
-FIRST_RATE, LATER_RATE = 2e-3, 7e-4
 
-
-@click.command()
+@click.command(context_settings={"show_default": True})
 @click.argument("footage", type=click.Path(exists=True, path_type=Path))
 @click.argument("out", type=click.Path(path_type=Path))
-@click.option("--seed", default=0, show_default=True)
-@click.option(
-    "--rounds", default=170, show_default=True, help="Of the first stage; the others take a twentieth."
-)
+@click.option("--seed", default=0)
+@click.option("--rounds", default=1200)
+@click.option("--steps", default=60, help="In a round.")
+@click.option("--batch", default=16, help="Samples in a step.")
+@click.option("--workers", default=1, help="Processes that collect samples.")
+@click.option("--memory", default=12.0, help="Gigabytes of samples to learn from, on the device.")
+@click.option("--device", default="cpu", help="PyTorch's name for it, such as cuda.")
 @click.option("--folds", is_flag=True, help="Also make the two networks that held-out scores come from.")
-def train(footage: Path, out: Path, seed: int, rounds: int, folds: bool) -> None:
-    """Train the likelihood on the sequences in FOOTAGE, and write OUT/likelihood.onnx.
-
-    A stage that is already in OUT is not done again.
-    """
+def train(
+    footage: Path,
+    out: Path,
+    seed: int,
+    rounds: int,
+    steps: int,
+    batch: int,
+    workers: int,
+    memory: float,
+    device: str,
+    folds: bool,
+) -> None:
+    """Train the likelihood on the sequences in FOOTAGE, and write OUT/likelihood.onnx."""
     out.mkdir(parents=True, exist_ok=True)
-    everything = sequences.find_sequences(footage)
-    first = [each for each in everything if each.group == TRAINING]
-
-    def stage(name: str, real: Sequence[sequences.Sequence], *, from_scratch: bool = False) -> None:
-        if (out / f"{name}.pt").exists():
-            return
-        torch.manual_seed(seed)
-        network = UNet()
-        if from_scratch:
-            fit(network, real, rounds, FIRST_RATE, seed)
-        else:
-            network.load_state_dict(start := torch.load(out / "first.pt"))
-            fit(network, real, max(rounds // 20, 2), LATER_RATE, seed + 1)
-            # So short a stage overfits; half way back is better (Wortsman et al., "WiSE-FT", 2022).
-            network.load_state_dict(
-                {key: (start[key] + own) / 2 for key, own in network.state_dict().items()}
-            )
-        (out / f"{name}.onnx").write_bytes(network.to_onnx())
-        torch.save(network.state_dict(), out / f"{name}.pt")
-
-    stage("first", first, from_scratch=True)
-    for fold in range(sequences.FOLDS * folds):
-        stage(f"without-{fold}", [each for each in everything if each in first or each.fold != fold])
-    stage("likelihood", everything)
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+    torch.backends.cudnn.benchmark = True
+    collecting = Workers(Collector(footage, seed), workers, seed)
+    samples = Memory(int(memory * 1e9 / SAMPLE.itemsize), device)
+    learners = [Learner(UNet().to(device), without, seed) for without in (None, *range(FOLDS * folds))]
+    with closing(collecting.rounds(learners, samples)) as fresh, trange(rounds, unit="round") as bar:
+        for progress, _, _ in zip(
+            np.linspace(0, 1, rounds * steps).reshape(rounds, -1), bar, fresh, strict=False
+        ):
+            bar.set_postfix(loss=np.mean([learner.learn(samples, progress, batch) for learner in learners]))
+    for learner in learners:
+        name = "likelihood" if learner.without is None else f"without-{learner.without}"
+        (out / f"{name}.onnx").write_bytes(learner.network.to_onnx())
 
 
 if __name__ == "__main__":

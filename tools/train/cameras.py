@@ -1,5 +1,6 @@
 """Cameras that stand, shake, pan, zoom, walk, drive and fly. The world's y points down, and its z ahead."""
 
+import functools
 import math
 
 import cv2
@@ -13,7 +14,7 @@ EYE_LEVEL = 1.5  # metres above the ground, which is the plane y = 0
 
 class Camera:
     def __init__(self, dice: Dice, kind: str, fps: float) -> None:
-        self.kind, self.travels = kind, kind in ("walk", "drive", "fly")
+        self.kind, self.fps, self.travels = kind, fps, kind in ("walk", "drive", "fly")
         self.focal = WIDTH * (dice.scale(0.45, 1.4) if self.travels else dice.scale(0.8, 3))  # pixels
         pace, pixel = min(fps / 15, 1), 1 / self.focal  # a camera of few frames a second is not swung about
         self._start, self._tilt, self.velocity = np.array([0, -EYE_LEVEL, 0]), 0.0, np.zeros(3)
@@ -40,8 +41,24 @@ class Camera:
         self._bob = Wobble(dice, bob, 1.7)
         # Some wait before they pan or zoom.
         self._waits = dice.between(0, 20 / fps) if not self.travels and dice.chance(0.3) else 0
+        self.pose = functools.cache(self._pose)
 
-    def pose(self, time: float) -> tuple[Array, Array]:
+    def somewhere(self, dice: Dice, time: float, *, margin: float = 0) -> tuple[Array, float]:
+        """A point that is in view at that time, on the ground if that is near; and a pixel's length there."""
+        projection, eye = self.pose(time)
+        pixel = [WIDTH * dice.between(-margin, 1 + margin), HEIGHT * dice.between(0.2, 1.1), 1]
+        ray = np.linalg.solve(projection, pixel)
+        depth = dice.between(20, 40)
+        if self.travels:
+            depth = min(-eye[1] / max(ray[1], 1e-3), -eye[1] * dice.scale(3, 40))
+        return eye + depth * ray, depth / self.focal
+
+    def axes(self, time: float, height: float) -> Array:
+        """(3, 2): that length to the right and downwards, on a card that faces the camera."""
+        right = np.linalg.solve(self.pose(time)[0], [1, 0, 0]) * [1, 0, 1]
+        return np.column_stack([height * right / np.linalg.norm(right), [0, height, 0]])
+
+    def _pose(self, time: float) -> tuple[Array, Array]:
         """The 3x3 projection from directions to pixels, and the eye's place."""
         moved = max(time - self._waits, 0)
         angles = self._turn * moved + self._sway(moved) + self._shake(time)

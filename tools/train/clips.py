@@ -9,6 +9,7 @@ import numpy as np
 from kinefuse.arrays import Array, Picture
 
 WIDTH, HEIGHT = 224, 128  # of the fine grid
+YS, XS = np.mgrid[:HEIGHT, :WIDTH].astype(np.float32)
 
 
 class Shot(NamedTuple):

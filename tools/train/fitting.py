@@ -1,79 +1,118 @@
-"""One stage of training. A second process collects new samples while this one learns from the last."""
+"""Training in rounds. Other processes collect new samples while this one learns from the last."""
 
+import itertools
 import multiprocessing
-import os
-import time
+import tempfile
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from bench import sequences
+from kinefuse.arrays import Array
 from train.clips import Dice
-from train.collecting import STEP, Collector, Samples
+from train.collecting import SAMPLE, SHIPPED_ONLY, STEP, Collector
 from train.unet import UNet, loss_of
 
-FRESH, STEPS, BATCH = 800, 240, 16  # in a round: samples collected; steps taken, and the samples in each
-REMEMBERED = 40  # rounds, of 300 MB each
-WEIGHT_DECAY = 0.03
-DECAYING = 0.8  # the last part of a stage, over which the learning rate falls to nothing
+RATE, WEIGHT_DECAY = 2e-3, 0.05
+WARMING, DECAYING = 0.01, 0.7  # the first part of training, over which the rate rises, and the last
+SHARE = 200  # samples that each process collects in a round
+AHEAD = 2  # rounds
+
+_collector: Collector  # forked workers inherit it, with its footage and the compiled kernels
 
 
-def fit(network: UNet, real: Sequence[sequences.Sequence], rounds: int, rate: float, seed: int) -> None:
-    torch.set_num_threads(1)
-    matrices = [each for each in network.parameters() if each.ndim == 2 and each is not network.head.weight]
-    others = [each for each in network.parameters() if all(each is not matrix for matrix in matrices)]
-    optimisers = (
-        torch.optim.Muon(matrices, rate, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, rate, weight_decay=0),
-    )
-    memory, dice, began = deque[Samples](maxlen=REMEMBERED), Dice(seed), time.monotonic()
-    os.environ.update(NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as collector:
-        memory.extend(
-            collector.submit(_collect, tuple(real), network.to_onnx(), seed, -n).result() for n in (1, 2)
+class Memory:
+    """The latest samples, on the device that learns from them."""
+
+    def __init__(self, size: int, device: str) -> None:
+        self.measurements = torch.empty(
+            (size, *SAMPLE["measurements"].shape), dtype=torch.int8, device=device
         )
-        for done in range(rounds):
-            fresh = collector.submit(_collect, tuple(real), network.to_onnx(), seed, done)
-            losses, steps = [], min(STEPS, 40 * len(memory))
-            for step in range(steps):
-                progress = done + (step + 1) / steps
-                for optimiser in optimisers:
-                    optimiser.param_groups[0]["lr"] = rate * min(
-                        progress, 1, (1 - progress / rounds) / DECAYING
-                    )
-                losses.append(_learn(network, optimisers, memory, dice))
-            memory.append(fresh.result())
-            minutes = (time.monotonic() - began) / 60
-            print(f"round {done + 1} of {rounds}: loss {np.mean(losses):.3f}, {minutes:.1f} min", flush=True)
+        self.truths = torch.empty((size, *SAMPLE["truth"].shape), dtype=torch.uint8, device=device)
+        self._folds, self.count = np.zeros(size, np.int8), 0
+
+    def add(self, samples: Array) -> None:
+        places = (self.count + np.arange(len(samples))) % len(self._folds)
+        for store, field in ((self.measurements, "measurements"), (self.truths, "truth")):
+            store[places] = torch.from_numpy(samples[field]).to(store.device)
+        self._folds[places], self.count = samples["fold"], self.count + len(samples)
+
+    def places(self, without: int | None) -> Array:
+        """Of those that a network may learn from, if it is to be scored on that fold."""
+        folds = self._folds[: self.count]
+        return (
+            np.arange(len(folds))
+            if without is None
+            else np.flatnonzero(~np.isin(folds, (without, SHIPPED_ONLY)))
+        )
 
 
-def _learn(
-    network: UNet, optimisers: Sequence[torch.optim.Optimizer], memory: Sequence[Samples], dice: Dice
-) -> float:
-    chosen = [(memory[dice.below(len(memory))], dice.below(FRESH)) for _ in range(BATCH)]
-    measurements = torch.from_numpy(np.array([samples.measurements[n] for samples, n in chosen]))
-    truths = torch.from_numpy(np.array([samples.truths[n] for samples, n in chosen]))
-    halved = torch.cpu.get_capabilities().get("avx512_bf16", False)  # where it is native, it halves the time
-    with torch.autocast("cpu", enabled=halved):
-        planes = measurements.permute(0, 3, 1, 2).to(torch.bfloat16 if halved else torch.float32)
-        odds = network(planes.mul_(STEP))
-    loss = loss_of(odds, truths)
-    network.zero_grad()
-    loss.backward()
-    torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
-    for optimiser in optimisers:
-        optimiser.step()
-    return float(loss.detach())
+class Learner:
+    def __init__(self, network: UNet, without: int | None, seed: int) -> None:
+        self.network, self.without, self._dice = network, without, Dice(seed)
+        matrices = [each for each in network.parameters() if each.ndim == 2 and min(each.shape) >= 16]
+        others = [each for each in network.parameters() if all(each is not matrix for matrix in matrices)]
+        self._optimisers = (
+            torch.optim.Muon(matrices, RATE, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(others, RATE, weight_decay=0),
+        )
+
+    def learn(self, memory: Memory, progress: Array, batch: int) -> float:
+        """Take a step at each `progress`, from 0 to 1 over the whole of training. Returns the mean loss."""
+        chosen = self._dice.generator.choice(memory.places(self.without), (len(progress), batch))
+        losses = []
+        for done, places in zip(
+            progress.tolist(), torch.from_numpy(chosen).to(memory.truths.device), strict=True
+        ):
+            for optimiser in self._optimisers:
+                optimiser.param_groups[0]["lr"] = RATE * min(done / WARMING, 1, (1 - done) / DECAYING)
+            losses.append(self._step(memory.measurements[places], memory.truths[places]))
+        return float(torch.stack(losses).mean())
+
+    def _step(self, measurements: Tensor, truths: Tensor) -> Tensor:
+        halved = measurements.is_cuda or torch.cpu.get_capabilities().get("avx512_bf16", False)
+        with torch.autocast(measurements.device.type, torch.bfloat16, enabled=halved):
+            planes = measurements.permute(0, 3, 1, 2).to(torch.bfloat16 if halved else torch.float32)
+            odds = self.network(planes.mul_(STEP))
+        loss = loss_of(odds, truths)
+        self.network.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 2)
+        for optimiser in self._optimisers:
+            optimiser.step()
+        return loss.detach()
 
 
-@cache
-def _collector(real: tuple[sequences.Sequence, ...], seed: int) -> Collector:
-    return Collector(real, seed)
+class Workers:
+    """The collecting processes. They are forked, so they must be made before a GPU is used."""
+
+    def __init__(self, collector: Collector, count: int, seed: int) -> None:
+        global _collector
+        _collector, self._count, self._seed = collector, count, seed
+        collector.samples({None: UNet().to_onnx()}, SHARE, Dice(seed))  # compiles, once for all of them
+        self._pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"))
+        self._pool.submit(int).result()
+
+    def rounds(self, learners: Sequence[Learner], memory: Memory) -> Generator[None, None, None]:
+        """Adds a round's samples to the memory, and asks for more with the networks as they now are."""
+        asked, numbers = deque[Future[Path]](), itertools.count(1)
+        with tempfile.TemporaryDirectory() as folder, self._pool:
+            while True:
+                onnx = {learner.without: learner.network.to_onnx() for learner in learners}
+                for number in itertools.islice(numbers, AHEAD * self._count - len(asked)):
+                    file = Path(folder, f"{number}.npy")
+                    asked.append(self._pool.submit(_collect, onnx, Dice(self._seed, number), file))
+                for _ in range(self._count):
+                    memory.add(np.load(file := asked.popleft().result(), mmap_mode="c"))
+                    file.unlink()
+                yield
 
 
-def _collect(real: tuple[sequences.Sequence, ...], onnx: bytes, seed: int, number: int) -> Samples:
-    return _collector(real, seed).samples(onnx, FRESH, Dice(seed, number + 2))
+def _collect(onnx: dict[int | None, bytes], dice: Dice, file: Path) -> Path:
+    """Through a file, since unpickling so much would hold up the learning."""
+    np.save(file, _collector.samples(onnx, SHARE, dice))
+    return file

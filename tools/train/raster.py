@@ -13,6 +13,7 @@ from train.textures import Texture
 
 ENDLESS, RECTANGLE = 0.0, 100.0  # values of `roundness`
 STILL, MOVING, UNJUDGED, SEE_THROUGH = (0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (-1.0, 0.0)
+CLEAR = np.zeros(4)  # no fog
 
 
 class Look(NamedTuple):
@@ -73,9 +74,11 @@ def _draw(canvas: Array, box: Array, numbers: Array, colours: Array, texels: Arr
             level = min(max(math.log2(footprint + 1e-6) - 0.6, 0.0), len(levels) - 1.001)
             texel.fill(0)
             at = centre_x + s * reach_x, centre_y + t * reach_y
-            _add_texel(texel, texels, levels, int(level), at, f32(1 - level % 1))
-            if level % 1:
-                _add_texel(texel, texels, levels, int(level) + 1, at, f32(level % 1))
+            coarser = f32(min(max(2.5 * (level - int(level)) - 0.75, 0.0), 1.0))  # mostly one level will do
+            if coarser < 1:
+                _add_texel(texel, texels, levels, int(level), at, f32(1) - coarser)
+            if coarser > 0:
+                _add_texel(texel, texels, levels, int(level) + 1, at, coarser)
             alpha *= texel[3] / 255.0
             haze = 1.0 - math.exp(-density * depth) if density else 0.0
             for k in range(3):
@@ -93,7 +96,7 @@ def _cover(s: float, t: float, step_s: float, step_t: float, roundness: float) -
         return 1.0
     across, down = (1.0 - abs(s)) / step_s + 0.5, (1.0 - abs(t)) / step_t + 0.5
     cover = min(max(across, 0.0), 1.0) * min(max(down, 0.0), 1.0)
-    if cover <= 0 or roundness == RECTANGLE:
+    if cover <= 0 or roundness == RECTANGLE or max(abs(s) + step_s, abs(t) + step_t) < 0.64:
         return cover
     radius: float = (abs(s) ** roundness + abs(t) ** roundness) ** (1.0 / roundness)
     step = (abs(s) * step_s + abs(t) * step_t + 1e-9) / (abs(s) + abs(t) + 1e-6)

@@ -36,13 +36,16 @@ def _exposed(dice: Dice, clip: Clip, harsh: bool) -> Clip:
     gain = Wobble(dice, dice.scale(0.01, 0.2) * dice.chance(0.4), dice.scale(0.05, 0.8))
     flicker, grain = dice.scale(0.003, 0.05) * dice.chance(0.1), _grain(dice.below(3))
     is_grey = mixing[0, 1] > 0
+    hunting = Wobble(dice, dice.scale(0.3, 1.2) * dice.chance(0.12), dice.scale(0.2, 3))  # of the focus
     for time, picture, truth in clip:
         gains = gain(time)
         level = contrast * np.exp(gains[0] + 0.1 * gains * (not is_grey) + dice.normal(flicker))
         light = cv2.transform(
             picture.astype(np.float32), np.column_stack([level[:, None] * mixing, [veil] * 3])
         )
-        light = cv2.GaussianBlur(light, (0, 0), blur) if blur else light
+        across, down, both = abs(hunting(time))
+        if blur or both:
+            light = cv2.GaussianBlur(light, (0, 0), blur + both + across / 2, None, blur + both + down / 2)
         top, left = dice.below(2 * HEIGHT), dice.below(2 * WIDTH)
         speckle = grain[top : top + HEIGHT, left : left + WIDTH]
         speckle = cv2.merge([np.ascontiguousarray(speckle[..., 0])] * 3) if is_grey else speckle

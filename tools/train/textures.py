@@ -37,12 +37,14 @@ class Texture(NamedTuple):
 class Library:
     def __init__(self, footage: Sequence[Footage], dice: Dice) -> None:
         self.photographs = [
-            Texture.of(picture) for each in footage for picture in each.pictures[:: len(each.pictures) // 6]
+            Texture.of(picture)
+            for each in footage
+            for picture in each.pictures[:: len(each.pictures) // 10 or 1]
         ]
-        self.drawn = [Texture.of(_drawn(dice)) for _ in range(80)]
+        self.drawn = [Texture.of(_drawn(dice)) for _ in range(160)]
         self.cut_outs = [list(_cut_outs(each)) for each in footage if each.has_exact_masks]
         self.cut_outs = [frames for frames in self.cut_outs if len(frames) > 10]
-        self.lattices = [self._lattice(dice) for _ in range(60)]
+        self.lattices = [self._lattice(dice) for _ in range(200)]
 
     def surface(self, dice: Dice) -> Texture:
         choice = self.photographs if dice.chance(0.75) else self.drawn

@@ -60,7 +60,7 @@ class UNet(nn.Module):  # type: ignore[misc]
     def to_onnx(self) -> bytes:
         file, sides = io.BytesIO(), {"measurements": {2: "height", 3: "width"}}
         with warnings.catch_warnings(action="ignore"):  # about the exporter that needs no further package
-            example = (torch.zeros(1, CHANNELS, 64, 64),)
+            example = (torch.zeros(1, CHANNELS, 64, 64, device=self.head.bias.device),)
             torch.onnx.export(
                 self, example, file, input_names=[*sides], dynamic_axes=sides, opset_version=13, dynamo=False
             )

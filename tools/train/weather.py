@@ -1,6 +1,5 @@
-"""What changes in a scene without being a mover: water, foliage, smoke, light, snow, rain and insects."""
+"""What changes in a scene without being a mover: light, snow, rain, webs and insects."""
 
-import functools
 import math
 from typing import Any
 
@@ -8,35 +7,8 @@ import cv2
 import numpy as np
 
 from kinefuse.arrays import Array, Field, Picture
-from train.clips import HEIGHT, WIDTH, Dice, Wobble
-from train.textures import SIDE, fractal
-
-_YS, _XS = np.mgrid[:HEIGHT, :WIDTH].astype(np.float32)
-
-
-@functools.cache
-def _tile(number: int, slope: float) -> Field:
-    return fractal(Dice(number), slope)
-
-
-class Drifting:
-    """Noise that slides across the frame at about `speed` pixels a second. Two layers part, so it churns."""
-
-    def __init__(
-        self, dice: Dice, slope: float, magnified: tuple[float, float], speed: float, churn: float
-    ) -> None:
-        self._tiles, self._magnified = [_tile(dice.below(12), slope) for _ in range(2)], np.array(magnified)
-        self._starts, self._velocities = (
-            dice.normal(SIDE, 2, 2),
-            dice.normal(speed, 2) + dice.normal(churn * speed, 2, 2),
-        )
-
-    def __call__(self, time: float, offset: Array) -> Field:
-        total = np.zeros((HEIGHT, WIDTH), np.float32)
-        for tile, start, velocity in zip(self._tiles, self._starts, self._velocities, strict=True):
-            view = np.column_stack([np.diag(self._magnified), start + offset + velocity * time * [1, 0.4]])
-            total += 0.7 * cv2.warpAffine(tile, view, (WIDTH, HEIGHT), borderMode=cv2.BORDER_WRAP)
-        return total
+from train.clips import HEIGHT, WIDTH, XS, YS, Dice, Wobble
+from train.restlessness import Drifting
 
 
 class Dapple:
@@ -83,30 +55,12 @@ class BeforeTheLens:
 
 class Weather:
     def __init__(self, dice: Dice, *, steady: bool) -> None:
-        self._dice = dice
-        self._kind = (
-            ("water", "water", "foliage", "foliage", "smoke")[dice.below(5)]
-            if dice.chance(0.3 if steady else 0.05)
-            else ""
-        )
-        self._extent, self._covered = Drifting(dice, 2, (2, 1), 0, 0), dice.between(-0.8, 1.5)
         size = dice.scale(0.4, 3)
-        shape = (size * dice.scale(1, 5), size) if self._kind == "water" else (size, size)
-        pace, slope = dice.scale(3, 50), 1 if self._kind == "smoke" else (-0.3, 0.2, 0.8)[dice.below(3)]
-        self._ripples = [
-            Drifting(dice, slope, shape, pace * (self._kind != "foliage"), dice.between(0.3, 1.2))
-            for _ in range(2)
-        ]
-        self._strength, self._hertz, self._foam = (
-            dice.scale(0.25, 2.5),
-            dice.scale(0.3, 2.5),
-            dice.chance(0.4),
-        )
         self._cloud = (
             Drifting(dice, 2, (size + 1, size + 1), dice.scale(5, 90), 0.3) if dice.chance(0.15) else None
         )
         self._cloudiness = dice.signed(0.1, 0.5)
-        self._dapple = Dapple(dice) if steady and dice.chance(0.08) else None
+        self._dapple = Dapple(dice) if steady and dice.chance(0.12) else None
         self._lens = BeforeTheLens(dice) if steady and dice.chance(0.12) else None
         self._lamp = Wobble(dice, np.array([70, 30, 1]), dice.scale(0.08, 0.7)) if dice.chance(0.2) else None
         self._pool = (
@@ -130,36 +84,13 @@ class Weather:
             dice.between(0.2, 0.8),
         )  # radius, exposure, opacity
 
-    def behind(self, empty: Array, time: float, offset: Array) -> Array:
-        """A copy of the empty scene, stirred. `offset` is where the camera has moved it to, in pixels."""
-        canvas = empty.copy()
-        if not self._kind:
-            return canvas
-        extent = self._strength * (2 * (self._extent(0, offset) + self._covered)).clip(0, 1)
-        one, other = (ripple(time, offset) for ripple in self._ripples)
-        scene = np.ascontiguousarray(empty[..., :3])
-        if self._kind == "foliage":
-            sway = extent * np.sin(np.float32(2 * math.pi * self._hertz * time) + 1.5 * other)
-            scene = cv2.remap(
-                scene, _XS + sway * one, _YS + 0.4 * sway * other, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
-            )
-        elif self._kind == "water":
-            scene = cv2.remap(
-                scene, _XS + extent * other, _YS + extent * one, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
-            )
-            scene += (extent * (11 * one + 45 * self._foam * (one - 0.8).clip(0, 1.5)))[..., None]
-        else:
-            scene += (0.3 * extent * (one + 0.5).clip(0)).clip(0, 0.85)[..., None] * (215 - scene)
-        canvas[..., :3] = scene
-        return canvas
-
     def in_front(self, scene: Array, time: float) -> Picture:
         light: Any = np.float32(1)
         if self._cloud:
             light = 1 + self._cloudiness * np.tanh(2 * self._cloud(time, np.zeros(2)))
         if self._lamp:  # headlights, a torch, or the shadow of something out of sight
             (x, y, radius, power), (across, down, dimming) = self._pool, self._lamp(time).tolist()
-            distance = np.hypot(_XS - x - across, self._squash * (_YS - y - down)) / radius
+            distance = np.hypot(XS - x - across, self._squash * (YS - y - down)) / radius
             light = light * (
                 1 + max(power, -0.5) * (1 + 0.3 * math.tanh(dimming)) * (2.5 - 2 * distance).clip(0, 1)
             )

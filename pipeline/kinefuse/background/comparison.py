@@ -25,6 +25,9 @@ class Comparison(NamedTuple):
     blue: Field
     square: Field  # the mean square of `luma`
     variance: Field  # that it is judged by
+    chroma_square: Field  # the same two of `red` and `blue` together
+    chroma_variance: Field
+    chroma_distance: Field  # the first over the second
     mahalanobis: Field  # the square distance in luma and chroma
     light: Field  # the logarithm of the frame's luma over the model's
     correlation: Field  # of their fine detail, which a shadow keeps (the NCC cue of Jacques et al., 2005)
@@ -47,13 +50,14 @@ def compared(model: Model, gain: Array, frame: WorkingFrame, scene: Array, elaps
     shared, ours, theirs = _detail_products(
         luma, blurred(luma, BOX_3), model_luma, blurred(model_luma, BOX_3)
     )
-    edge_ratio = _edge_ratio(
-        own_steepness, slope(red), slope(blue), steepness, slope(model.red), slope(model.blue)
+    chroma_steepness = _sum(slope(model.red), slope(model.blue))
+    edge_ratio = _edge_ratio(own_steepness, _sum(slope(red), slope(blue)), steepness, chroma_steepness)
+    red, blue, chroma_square = _chroma_difference(red, blue, model.red, model.blue)
+    variance = _variance(model.variance, model.age, steepness, median_at(square, scene))
+    chroma_variance = _variance(
+        model.chroma_variance, model.age, chroma_steepness, median_at(chroma_square, scene)
     )
-    variance = _variance(
-        model.variance, model.age, steepness, 1.5 * math.sqrt(median_at(square, scene)) + 1.0
-    )
-    red, blue = minus(red, model.red), minus(blue, model.blue)
+    chroma_distance, mahalanobis = _distances(square, variance, chroma_square, chroma_variance)
     departure = apart(luma, model.recent)
     threshold = STIRRING * median_at(departure, scene) + 2.0
     return Comparison(
@@ -62,7 +66,10 @@ def compared(model: Model, gain: Array, frame: WorkingFrame, scene: Array, elaps
         blue=blue,
         square=square,
         variance=variance,
-        mahalanobis=_mahalanobis(square, red, blue, variance),
+        chroma_square=chroma_square,
+        chroma_variance=chroma_variance,
+        chroma_distance=chroma_distance,
+        mahalanobis=mahalanobis,
         light=_light(luma, model_luma),
         correlation=_correlation(blurred(shared, BOX_3), blurred(ours, BOX_3), blurred(theirs, BOX_3)),
         edge_ratio=edge_ratio,
@@ -80,15 +87,29 @@ def _gain_or_new(gain: float, age: float) -> tuple[float, float]:
 
 
 @formula
-def _variance(own: float, age: float, steepness: float, noise: float) -> float:
+def _variance(own: float, age: float, steepness: float, median_square: float) -> float:
     """Until a pixel has a history of its own, the whole frame's noise stands in for it."""
-    expected = noise**2 + (OFF_AT_FIRST * steepness) ** 2
+    expected = (1.5 * math.sqrt(median_square) + 1) ** 2 + (OFF_AT_FIRST * steepness) ** 2
     return blended(own, expected, YOUNG / (YOUNG + age)) + (ALWAYS_OFF * steepness) ** 2 + 2
 
 
 @formula
-def _mahalanobis(square: float, red: float, blue: float, variance: float) -> float:
-    return (square + (red * red + blue * blue) / CHROMA_NOISE**2) / variance
+def _sum(a: float, b: float) -> float:
+    return a + b
+
+
+@formula
+def _chroma_difference(
+    red: float, blue: float, old_red: float, old_blue: float
+) -> tuple[float, float, float]:
+    red, blue = red - old_red, blue - old_blue
+    return red, blue, red * red + blue * blue
+
+
+@formula
+def _distances(square: float, variance: float, chroma: float, chroma_variance: float) -> tuple[float, float]:
+    in_chroma = chroma / chroma_variance
+    return in_chroma, square / variance + in_chroma
 
 
 @formula
@@ -108,12 +129,8 @@ def _correlation(shared: float, ours: float, theirs: float) -> float:
 
 
 @formula
-def _edge_ratio(
-    luma: float, red: float, blue: float, old_luma: float, old_red: float, old_blue: float
-) -> float:
-    return log(
-        (luma + (red + blue) / CHROMA_NOISE + 2) / (old_luma + (old_red + old_blue) / CHROMA_NOISE + 2)
-    )
+def _edge_ratio(luma: float, chroma: float, old_luma: float, old_chroma: float) -> float:
+    return log((luma + chroma / CHROMA_NOISE + 2) / (old_luma + old_chroma / CHROMA_NOISE + 2))
 
 
 @formula

@@ -35,11 +35,14 @@ def learnt(
     elapsed = clock.elapsed
     age, free, rate = _freedom(model.age, found.rest, blurred(movers, BOX_3), found.mahalanobis, elapsed)
     variance = _tempered(model.variance, found.square, found.variance, rate)
+    chroma = _tempered(model.chroma_variance, found.chroma_square, found.chroma_variance, rate)
     share, age = _picture_rate(rate, free, haste * elapsed / MEMORY, age, found.square, found.variance)
     take_in(model, frame, np.ones_like(share), share)
     recent = blended(model.recent, frame.coarse[0], min(haste * fading(elapsed, RECENT), 1.0))
     activity = blended(model.activity, found.departure, new_share(clock, MEMORY))
-    return Model(model.luma, model.red, model.blue, variance, age, recent, activity, found.rest, model.habit)
+    return Model(
+        model.luma, model.red, model.blue, variance, chroma, age, recent, activity, found.rest, model.habit
+    )
 
 
 @formula

@@ -23,6 +23,7 @@ class Model(NamedTuple):
     red: Field
     blue: Field
     variance: Field  # of the luma
+    chroma_variance: Field  # its own, since water and leaves vary far less in colour than in light
     age: Field  # frames that each pixel has had
     recent: Field  # the luma's mean over the last moment, movers and all
     activity: Field  # the mean departure from that, over some seconds
@@ -31,9 +32,11 @@ class Model(NamedTuple):
 
     @classmethod
     def of(cls, frame: WorkingFrame) -> Self:
-        variance, activity, rest, habit = np.zeros((4, *frame.soft.shape), np.float32)
+        variance, chroma, activity, rest, habit = np.zeros((5, *frame.soft.shape), np.float32)
         luma, red, blue = (plane.copy() for plane in frame.coarse)
-        return cls(frame.luma.copy(), red, blue, variance, np.ones_like(luma), luma, activity, rest, habit)
+        return cls(
+            frame.luma.copy(), red, blue, variance, chroma, np.ones_like(luma), luma, activity, rest, habit
+        )
 
 
 def moved(model: Model, motion: Array) -> Model:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinefuse.arrays import Array, Field
 from kinefuse.flow.camera import TERMS, fit_camera, sampled_terms, scene_origins
-from kinefuse.flow.parallax import epipolar_distance
+from kinefuse.flow.parallax import epipolar_residual
 from kinefuse.flow.variational import refined_flow
 from kinefuse.kernels.compiled import inlined, kernel
 from kinefuse.kernels.filters import BOX_3, BOX_7, blurred, gradient
@@ -31,7 +31,7 @@ class FramePair(NamedTuple):
     camera: Array  # (2, TERMS)
     terms: Field  # the camera's, at the samples
     residual: tuple[Field, Field]  # the flow less the camera's
-    epipolar: Field  # the part of that which parallax cannot explain
+    epipolar: tuple[Field, Field]  # the part of that which parallax cannot explain
     was_mover: Field  # the last frame's belief, carried along the flow
     scene: Array  # the flat indices of the samples that are not movers, where noise is measured
     corner: Field  # the structure tensor's lesser eigenvalue (Shi and Tomasi, 1994)
@@ -47,7 +47,7 @@ class PairMatcher:
         self._camera, self._terms, self._count = np.zeros((2, TERMS)), sampled_terms(*first.soft.shape), 0
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(1)
-        self._search.setVariationalRefinementIterations(2)
+        self._search.setVariationalRefinementIterations(0)  # ours does that
 
     def match(self, now: WorkingFrame, before: WorkingFrame, belief: Field, elapsed: float) -> FramePair:
         rough = self._search.calc(now.grey, before.grey, None)  # type: ignore[call-overload]
@@ -99,7 +99,7 @@ def _explained(
         camera=camera,
         terms=terms,
         residual=(u, v),
-        epipolar=epipolar_distance(u, v, weights, terms),
+        epipolar=epipolar_residual(u, v, weights, terms),
         was_mover=was_mover,
         scene=scene,
         corner=corner,

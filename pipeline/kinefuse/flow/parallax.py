@@ -18,8 +18,8 @@ LEAST_NOISE = 0.01  # coarse pixels
 
 
 @inlined
-def epipolar_distance(u: Field, v: Field, weights: Field, terms: Field) -> Field:
-    """How far each residual flow vector is from any that depth could explain.
+def epipolar_residual(u: Field, v: Field, weights: Field, terms: Field) -> tuple[Field, Field]:
+    """The part of each residual flow vector that no depth could explain.
 
     With the epipole (a, b, c), a still point obeys a v - b u - c (x v - y u) = q(x, y), where the quadratic q
     stands for the rotation and for the error in the camera's fit. Each of a, b and c is tried as 1.
@@ -47,7 +47,7 @@ def epipolar_distance(u: Field, v: Field, weights: Field, terms: Field) -> Field
     across, down = np.zeros(TERMS), np.zeros(TERMS)
     across[0], across[1], down[0], down[2] = epipole[0], -epipole[2], epipole[1], -epipole[2]
     towards = field_of(across, height, width), field_of(down, height, width)
-    return _distance(u, v, towards[0], towards[1], field_of(surface, height, width), f32(abs(epipole[2])))
+    return _across_line(u, v, towards[0], towards[1], field_of(surface, height, width), f32(abs(epipole[2])))
 
 
 @formula
@@ -61,6 +61,9 @@ def _moment(u: float, v: float, x: float, y: float) -> float:
 
 
 @formula
-def _distance(u: float, v: float, across: float, down: float, surface: float, c: float) -> float:
+def _across_line(
+    u: float, v: float, across: float, down: float, surface: float, c: float
+) -> tuple[float, float]:
     """At the epipole itself the lines have no direction."""
-    return abs(across * v - down * u - surface) / (length(across, down) + 0.05 * c + 1e-6)
+    share = (across * v - down * u - surface) / (length(across, down) + 0.05 * c + 1e-6) ** 2
+    return -share * down, share * across

@@ -39,9 +39,9 @@ class MotionField:
         comparison = self.background.compare(frame, pair)
         self._history = advanced(self._history, pair)
         measure(frame, previous.luma, pair, comparison, self._history, self._tensor[0])
-        self._released = (self._released - pair.clock.elapsed).clip(0) * (
-            pair.camera_error < CHANGED * pair.noise
-        )
+        if self._released.any():
+            unchanged = pair.camera_error < CHANGED * pair.noise
+            self._released = (self._released - pair.clock.elapsed).clip(0) * unchanged
         movers, cover, self.odds, self.belief = decided(self._likelihood(self._tensor)[0], self._released)
         self.background.learn(frame, cover, pair.clock)
         return movers | _specks(self.odds) if is_steady else movers

@@ -19,9 +19,9 @@ from kinefuse.kernels.sampling import mean, median_at, remap
 from kinefuse.running import new_share
 from kinefuse.spatial.working import BINS, WorkingFrame
 
-FINE_PLANES, COARSE_PLANES = 4, 31
+FINE_PLANES, COARSE_PLANES = 4, 32
 CHANNELS = 4 * FINE_PLANES + COARSE_PLANES  # a fine plane goes in as four coarse ones
-BRIEF_SPEED = 4 * FINE_PLANES + 16  # the channel that holds it
+BRIEF_SPEED = 4 * FINE_PLANES + 17  # the channel that holds it
 LIMIT = f32(127 / 32)  # training stores the measurements as bytes, in steps of 1/32
 MATURE, RESTED = 20.0, 3.0  # frames of a model and seconds of rest; training clips are too short to show more
 BRIEF, LONG = 0.25, 1.0  # seconds; what sways goes nowhere over the second
@@ -34,15 +34,16 @@ class History(NamedTuple):
     brief_v: Field
     long_u: Field
     long_v: Field
-    epipolar: Field  # brief
+    epipolar_u: Field  # brief; as a vector, so that the flow's errors cancel
+    epipolar_v: Field
     belief: Field  # long
     camera: Array  # (2, TERMS), a second; long, so that shake is not travel
     colours: Array  # (2, BINS) histograms of the scene and of movers; brief
 
     @classmethod
     def blank(cls, shape: tuple[int, ...]) -> Self:
-        a, b, c, d, e, f = np.zeros((6, *shape), np.float32)
-        return cls(a, b, c, d, e, f, np.zeros((2, TERMS)), np.zeros((2, BINS), np.float32))
+        a, b, c, d, e, f, g = np.zeros((7, *shape), np.float32)
+        return cls(a, b, c, d, e, f, g, np.zeros((2, TERMS)), np.zeros((2, BINS), np.float32))
 
 
 @kernel
@@ -56,7 +57,8 @@ def advanced(past: History, pair: FramePair) -> History:
         _averaged(remap(past.brief_v, xs, ys), v, rate, brief),
         _averaged(remap(past.long_u, xs, ys), u, rate, long),
         _averaged(remap(past.long_v, xs, ys), v, rate, long),
-        _averaged(remap(past.epipolar, xs, ys), pair.epipolar, rate, brief),
+        _averaged(remap(past.epipolar_u, xs, ys), pair.epipolar[0], rate, brief),
+        _averaged(remap(past.epipolar_v, xs, ys), pair.epipolar[1], rate, brief),
         blended(remap(past.belief, xs, ys), pair.was_mover, long),
         past.camera,
         past.colours,
@@ -79,6 +81,7 @@ def measure(
         _colour_odds(frame.bins, pair.was_mover, past.colours, f32(new_share(pair.clock, BRIEF))),
     )
     speed, brief, long = length(u, v), length(past.brief_u, past.brief_v), length(past.long_u, past.long_v)
+    epipolar, brief_epipolar = length(*pair.epipolar), length(past.epipolar_u, past.epipolar_v)
     parallax = median_at(speed, scene)
     travel = mean(length(at_samples(past.camera[0], pair.terms), at_samples(past.camera[1], pair.terms)))
     coarse = (
@@ -89,6 +92,7 @@ def measure(
         signed_log(model.red, 2.0),
         signed_log(model.blue, 2.0),
         _root_log(model.mahalanobis, 1.0),
+        _root_log(model.chroma_distance, 1.0),
         _root_log(model.variance, 2.0),
         _affine(signed_log(clipped(model.age, 0, MATURE), 1.0), 0.5, 0),
         signed_log(model.departure, 2.0),
@@ -102,8 +106,8 @@ def measure(
         signed_log(speed, 2.0 * parallax + 0.03),
         signed_log(brief, 2.0 * median_at(brief, scene) + 0.3),
         signed_log(long, 2.0 * median_at(long, scene) + 0.2),
-        signed_log(pair.epipolar, 2.0 * median_at(pair.epipolar, scene) + 0.03),
-        signed_log(past.epipolar, 2.0 * median_at(past.epipolar, scene) + 0.3),
+        signed_log(epipolar, 2.0 * median_at(epipolar, scene) + 0.03),
+        signed_log(brief_epipolar, 2.0 * median_at(brief_epipolar, scene) + 0.2),
         signed_log(pair.flow_error, noise),
         signed_log(pair.camera_error, noise),
         # Its own past.
