@@ -10,7 +10,7 @@ import cv2
 import psutil
 import pytest
 from distributed import Client, LocalCluster
-from helpers import about, decoded, ffmpeg, probe, program, records, spans, until
+from helpers import about, decoded, ffmpeg, probe, program, records, save, spans, until
 
 from bench.rtsp import free_port
 from kinefuse.methods.auto import AutoMethod
@@ -67,6 +67,16 @@ def test_quiet_footage_hardly_wakes_the_segmenter(monkeypatch, clock):
     found = scan_chunk(Chunk((Piece("quiet.mp4", ReadOptions(skim=True)),), 0, Options()))
     assert (found.events, found.reached) == ([], 40)
     assert len(seen) <= 52 + 50 * clock  # of 200
+
+
+@pytest.mark.parametrize(("line", "least", "most"), [((), 25, 50), (["0.5,1 0.5,0"], 75, 90)])
+def test_a_plain_event_is_skimmed_unless_crossings_are_counted(monkeypatch, line, least, most):
+    walker, seen, advance = Mover([(0, -0.06, 0.5), (6, 1.4, 0.5)]), [], AutoMethod.step
+    save("busy.mp4", Scene([walker], (256, 192), seconds=6, fps=15))
+    monkeypatch.setattr(AutoMethod, "step", lambda *frame, **more: seen.append(1) or advance(*frame, **more))
+    found = scan_chunk(Chunk((Piece("busy.mp4", ReadOptions(skim=True)),), 0, Options(line=line)))
+    assert spans(found.events) == about([(0, 6)], 0.5)
+    assert least <= len(seen) <= most  # of 90
 
 
 def test_input_that_cannot_seek_is_read_straight_through(long, cli):

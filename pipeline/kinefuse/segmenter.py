@@ -57,8 +57,9 @@ class Segmenter:
         frame = checked_picture(frame)
         if problem := size_problem(frame.shape[1], frame.shape[0]):
             raise ValueError(problem)
-        result = self.advance(ArrayImage(frame, borrowed=True), float(time), self._index + 1)
-        _ = result.labels
+        with signals_deferred():
+            result = self.advance(ArrayImage(frame, borrowed=True), float(time), self._index + 1)
+            _ = result.labels
         return result
 
     def advance(self, image: Image, time: float, index: int) -> Result:
@@ -71,7 +72,7 @@ class Segmenter:
         events = self.finish() if self._index > 0 and elapsed > max(LONGEST_STEP, 4 * self._elapsed) else []
         resized = self._method is not None and image.shape != self._shape
         self._index, self._time, self._elapsed = index, time, elapsed
-        with signals_deferred():  # once, in place of once for each kernel
+        with signals_deferred():
             found = self._method_for(image.shape).step(image, elapsed, glitch=self._glitch)
         self._glitch = False
         if change := "size" if resized else found.change:
@@ -144,6 +145,18 @@ class Segmenter:
     def is_quiet(self) -> bool:
         """Whether nothing is changing or being followed, so that frames can be left out."""
         return self._method is not None and self._method.is_quiet
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether something plainly moves before a steady camera, so that only its end is yet to be known."""
+        event, zones = self._events.open, self._zones
+        is_moving = event is not None and event.end == self._time
+        return (
+            is_moving
+            and self._method is not None
+            and self._method.is_steady
+            and not (zones.lines or zones.names)
+        )
 
     @property
     def crossings(self) -> Counter[tuple[str, str]]:

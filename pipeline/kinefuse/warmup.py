@@ -8,6 +8,7 @@ import numpy as np
 from kinefuse.kernels.compiled import is_cached
 from kinefuse.objects.appearance import align, blank_template
 from kinefuse.objects.blobs import Features
+from kinefuse.objects.matching import neighbours
 from kinefuse.objects.parting import going_apart
 from kinefuse.result import Result
 from kinefuse.segmenter import Segmenter
@@ -39,4 +40,5 @@ def _divide_a_blob() -> None:
         fine, movers.astype(np.uint16), fine, (coarse, coarse), (coarse, coarse), 1.0, coarse, coarse
     )
     align(blank_template()[None], np.array([[0.0, 0, 9, 9]]), np.ones(1), movers > 0, 0, 0, features)
+    neighbours(np.zeros((1, 4)), np.ones(1), 0)
     going_apart(movers > 0, 0, 0, features)

@@ -1,8 +1,8 @@
-"""Sorting things into groups, and keeping their names apart."""
+"""Sorting things into groups, keeping their names apart, and naming a few."""
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -24,3 +24,8 @@ def distinct(names: Iterable[str]) -> list[str]:
             name = f"{wanted}-{next(numbers[wanted.casefold()])}"
         used[name.casefold()] = name
     return list(used.values())
+
+
+def some_of(names: Sequence[object], most: int = 1) -> str:
+    """For a message."""
+    return ", ".join(map(str, names[:most])) + f" and {len(names) - most} more" * (len(names) > most)

@@ -35,6 +35,7 @@ f32, i32 = cast(Callable[[Any], float], np.float32), cast(Callable[[Any], int], 
 
 # numba's workqueue layer, the only one on some systems, aborts if two threads enter it at once.
 _one_caller = threading.Lock()
+_NOTHING = nullcontext()
 # Only explicit prange loops: parallelising array expressions too would triple the compile time.
 _ARRAY_PASSES = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
 
@@ -52,7 +53,7 @@ class _Kernel:
             self.compiled = jit()
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        with signals.signals_deferred(), self._lock:
+        with _NOTHING if signals.are_harmless() else signals.signals_deferred(), self._lock:
             return self.compiled(*arguments, **keywords)
 
 
@@ -68,7 +69,7 @@ def _source_digest() -> int:
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function for Python and other kernels to call, and cache it."""
-    return _Kernel(function, nullcontext())
+    return _Kernel(function, _NOTHING)
 
 
 def parallel_kernel(function: Callable[P, R]) -> Callable[P, R]:

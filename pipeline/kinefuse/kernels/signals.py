@@ -14,10 +14,15 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGALRM") i
 state = SimpleNamespace(deferring=False, compiling=0)  # compiling is too long to wait for, and safe to stop
 
 
+def are_harmless() -> bool:
+    """Handlers run on the main thread alone."""
+    return state.deferring or threading.current_thread() is not threading.main_thread()
+
+
 @contextmanager
 def signals_deferred() -> Iterator[None]:
-    """Only the outermost use costs anything, and only on the main thread, where handlers run."""
-    if state.deferring or threading.current_thread() is not threading.main_thread():
+    """It takes some 50 microseconds, so it goes round a whole frame's kernels where it can."""
+    if are_harmless():
         yield
         return
     handlers = {number: handler for number in _SIGNALS if callable(handler := signal.getsignal(number))}

@@ -76,7 +76,7 @@ class AutoMethod:
         """Training brings a `likelihood` of its own."""
         self._likelihood, self._options, self._ids = likelihood or Network(), options, ids
         self._previous: WorkingFrame | None = None
-        self._changes, self._is_steady = ChangeDetector(), True
+        self._changes, self.is_steady = ChangeDetector(), True
         self.restrict(None)
 
     def restrict(self, allowed: Labels | None) -> None:
@@ -109,8 +109,8 @@ class AutoMethod:
         elif glitch or change == "light":  # the flow is worthless, so this frame keeps the last one's movers
             self._field.relight(self._expose_afresh(small))
         else:
-            self._is_steady = not self._field.background.register(frame, pair)
-            if self._is_steady:
+            self.is_steady = not self._field.background.register(frame, pair)
+            if self.is_steady:
                 pair = self._matcher.held_still(pair)
             self._follow(small, frame, previous, pair)
             return self.segmentation(image, motion=pair.camera)
@@ -129,7 +129,7 @@ class AutoMethod:
 
     def _follow(self, small: Picture, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> None:
         movers, elapsed = (
-            self._field.update(frame, previous, pair, is_steady=self._is_steady),
+            self._field.update(frame, previous, pair, is_steady=self.is_steady),
             pair.clock.elapsed,
         )
         if self.small_allowed is not None:
@@ -183,5 +183,5 @@ class AutoMethod:
             flow=(factor * u * step, factor * v * step),
             sureness=float(seen.sureness[row]),
             stirring=0 if change else float(seen.stirring[row]),
-            habit=max(float(track.habit), 0 if self._is_steady else PARALLAX_HABIT),
+            habit=max(float(track.habit), 0 if self.is_steady else PARALLAX_HABIT),
         )

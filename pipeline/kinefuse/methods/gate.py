@@ -34,6 +34,10 @@ class GatedMethod:
         self._skipped: tuple[Image, int, float] | None = None  # the last frame, how many, and their seconds
         self._settling, self.is_quiet = SETTLING, False
 
+    @property
+    def is_steady(self) -> bool:
+        return self._method.is_steady
+
     def step(self, image: Image, elapsed: float, *, glitch: bool = False) -> Segmentation:
         method, (last, count, behind) = self._method, self._skipped or (None, 0, 0.0)
         self._settling, self._skipped = max(self._settling - 1, 0), None

@@ -45,7 +45,7 @@ class PaperFields:
 
 
 class PaperMethod:
-    is_quiet = False
+    is_quiet = is_steady = False
 
     def __init__(self, options: Options, ids: Iterator[int]) -> None:
         self._options, self._next_ids = options, ids

@@ -27,12 +27,16 @@ def assignment(affinity: Array) -> list[int]:
     return [column if column >= 0 and affinity[row, column] else -1 for row, column in enumerate(columns)]
 
 
-def neighbours(blobs: Blobs, blob: int) -> list[int]:
+@kernel
+def neighbours(boxes: Array, areas: Array, blob: int) -> Array:
     """The blobs that this one is close to, for their size."""
-    boxes, own = blobs.boxes, blobs.boxes[blob]
-    gaps = np.maximum(boxes[:, :2] - own[2:], own[:2] - boxes[:, 2:]).max(axis=1)
-    close = np.flatnonzero(gaps < 2 + 0.2 * np.sqrt(blobs.areas))
-    return [other for other in close.tolist() if other != blob]
+    close, count = np.empty(len(boxes), np.int64), 0
+    for other in range(len(boxes)):
+        across = max(boxes[other, 0] - boxes[blob, 2], boxes[blob, 0] - boxes[other, 2])
+        down = max(boxes[other, 1] - boxes[blob, 3], boxes[blob, 1] - boxes[other, 3])
+        if other != blob and max(across, down) < 2 + 0.2 * math.sqrt(areas[other]):
+            close[count], count = other, count + 1
+    return close[:count]
 
 
 @kernel

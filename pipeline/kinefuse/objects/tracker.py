@@ -193,7 +193,7 @@ def _seniority(track: Track) -> tuple[bool, float]:
 
 def _host(blob: int, owners: list[list[Track]], blobs: Blobs) -> Track | None:
     """The object that a new blob is a piece of: one close by that moves the same way."""
-    for other in neighbours(blobs, blob):
+    for other in map(int, neighbours(blobs.boxes, blobs.areas, blob)):
         for track in owners[other]:
             senior = track.established or other < blob
             alike = _alike(blobs.velocities[blob], blobs.velocities[other])

@@ -12,6 +12,7 @@ from kinefuse.runner.reader import ReaderThread
 from kinefuse.runner.segmenting import Segmented, segmented
 from kinefuse.runner.sink_thread import SinkThread
 from kinefuse.runner.sinks import Sink
+from kinefuse.runner.skimming import Skimmer
 from kinefuse.runner.stats import RunStats
 from kinefuse.segmenter import Segmenter
 from kinefuse_stream.reading.frames import AudioPacket, Source
@@ -29,9 +30,9 @@ class Run:
         segmenter: Segmenter,
         open_sinks: Callable[[RunStats, ExitStack], Iterable[Sink]],
         *,
-        skim: bool = False,
+        skimmer: Skimmer | None = None,
     ) -> None:
-        self._skim = skim
+        self._skimmer = skimmer
         self._reader, self._segmenter, self._open_sinks = ReaderThread(source), segmenter, open_sinks
         self._writers: list[SinkThread] = []
         self.stats = RunStats(source.info, self._dropped)
@@ -44,7 +45,7 @@ class Run:
         """Run to the source's end. Whatever stops that, Ctrl-C included, the outputs are closed properly."""
         with closing(self._reader) as reader, ExitStack() as claims:
             try:
-                steps = segmented(reader, self._segmenter, start=reader.info.start, skim=self._skim)
+                steps = segmented(reader, self._segmenter, start=reader.info.start, skimmer=self._skimmer)
                 if (first := next(steps, None)) is None:
                     return
                 for sink in self._open_sinks(self.stats, claims):

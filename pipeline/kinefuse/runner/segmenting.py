@@ -12,6 +12,7 @@ from kinefuse.result import Result
 from kinefuse.runner.images import FrameImage
 from kinefuse.runner.reader import ReaderThread
 from kinefuse.runner.records import objects_record
+from kinefuse.runner.skimming import Skimmer
 from kinefuse.segmenter import Segmenter
 from kinefuse.warmup import warm_up
 from kinefuse_stream.address import Kind, kind_of, normalised
@@ -19,8 +20,6 @@ from kinefuse_stream.reading.frames import AudioPacket, Frame, Item, ReadOptions
 from kinefuse_stream.reading.sources import open_source
 
 WARM_UP = {"auto": 4.0, "paper": 0.5}  # seconds before the start that a method is shown
-# Seconds between the frames that a skimmer segments. Events need no more than 15 a second.
-QUIET_STEP, BUSY_STEP = 0.19, 0.06
 
 
 class Segmented(NamedTuple):
@@ -29,11 +28,11 @@ class Segmented(NamedTuple):
 
 
 def segmented(
-    items: Iterable[Item], segmenter: Segmenter, *, start: float = 0, skim: bool = False
+    items: Iterable[Item], segmenter: Segmenter, *, start: float = 0, skimmer: Skimmer | None = None
 ) -> Iterator[Segmented | AudioPacket | Event]:
     """An Event on its own is one that no frame carries: news of the source, or motion cut off by it.
 
-    What comes before `start` only warms the segmenter up. To `skim`, some frames get the last one's labels.
+    What comes before `start` only warms the segmenter up. A frame that is skimmed gets the last one's labels.
     """
     glitches, last, warming = 0, None, bool(start)
     for item in items:
@@ -45,7 +44,7 @@ def segmented(
                 segmenter.end_warm_up(start)
                 warming = False
             image = FrameImage(item)
-            if skim and last and item.time - last.time < (QUIET_STEP if segmenter.is_quiet else BUSY_STEP):
+            if skimmer and last and item.time - last.time < skimmer.step(segmenter):
                 result = last.carried_to(image, item.time, item.index)
             else:
                 result = last = segmenter.advance(image, item.time, item.index)

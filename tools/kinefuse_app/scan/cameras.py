@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from kinefuse_app.grouping import distinct, grouped
+from kinefuse_app.grouping import distinct, grouped, some_of
 from kinefuse_app.scan.clock import CUT, Dated, dated
 from kinefuse_app.scan.inputs import Input
 from kinefuse_app.scan.period import Span
@@ -102,9 +102,8 @@ class Names:
     def warn_of_doubt(self, timed: Iterable[Input]) -> None:
         if doubtful := sorted(source.name for source in set(self.ambiguous) - set(timed)):
             logging.getLogger("kinefuse").warning(
-                "the time in %s%s can be read in several ways, so it is not used; say which with --clock",
-                doubtful[0],
-                f" and {len(doubtful) - 1} more" * (len(doubtful) > 1),
+                "the time in %s can be read in several ways, so it is not used; say which with --clock",
+                some_of(doubtful),
             )
 
 

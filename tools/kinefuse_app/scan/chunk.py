@@ -11,6 +11,7 @@ from kinefuse.objects.events import Event
 from kinefuse.options import Options
 from kinefuse.result import Result
 from kinefuse.runner.segmenting import Segmented, segmented
+from kinefuse.runner.skimming import Skimmer
 from kinefuse.segmenter import Segmenter
 from kinefuse_app.moments import BestMoment, share_moving
 from kinefuse_app.scan.findings import HEAT_SHAPE, Findings, Highlight
@@ -33,7 +34,7 @@ def scan_chunk(chunk: Chunk) -> Findings:
     options = chunk.options  # outlines don't matter here
     segmenter = Segmenter(**asdict(replace(options, window=1) if options.method == "auto" else options))
     watch, footage = _Watch(chunk), Spliced(chunk.pieces)
-    for step in segmented(footage, segmenter, skim=True):
+    for step in segmented(footage, segmenter, skimmer=Skimmer()):
         if isinstance(step, Segmented):
             watch.see(*step, busy=segmenter.busy)
         elif isinstance(step, Event):

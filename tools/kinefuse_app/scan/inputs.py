@@ -9,6 +9,7 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from kinefuse_app.grouping import some_of
 from kinefuse_stream.address import Kind, kind_of, normalised, public_name
 from kinefuse_stream.errors import SourceError, UsageError
 from kinefuse_stream.reading import pictures
@@ -54,8 +55,7 @@ def find_inputs(paths: Sequence[str]) -> list[Input]:
                 Input(public_name(name), address, None if name == given else given),
             )
     if skipped := natsorted(set(search.skipped), key=str):
-        some = ", ".join(map(str, skipped[:3])) + f" and {len(skipped) - 3} more" * (len(skipped) > 3)
-        logging.getLogger("kinefuse").info("left out what is hidden or is not video: %s", some)
+        logging.getLogger("kinefuse").info("left out what is hidden or is not video: %s", some_of(skipped, 3))
     return list(inputs.values())
 
 

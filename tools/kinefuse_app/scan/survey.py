@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from kinefuse_app.grouping import grouped
+from kinefuse_app.grouping import grouped, some_of
 from kinefuse_app.scan.cameras import Names
 from kinefuse_app.scan.inputs import Input
 from kinefuse_app.scan.period import LONGEST_FILE, Period, local
@@ -78,8 +78,7 @@ def _check_period(recordings: Sequence[Recording], request: Request, clocks: lis
     if not clocks:
         raise UsageError("no file has a time of day in its name or metadata; describe the names with --clock")
     if untimed := [file.source.name for file in files if file.clock is None]:
-        more = f" and {len(untimed) - 1} more" * (len(untimed) > 1)
-        log.warning("scanning all of %s%s, for want of a time of day", untimed[0], more)
+        log.warning("scanning all of %s, for want of a time of day", some_of(untimed))
     if not any(any(recording.chunks(request.period)) for recording in recordings):
         first, last = (f"{local(clock):%Y-%m-%d %H:%M:%S}" for clock in (min(clocks), max(clocks)))
         raise SourceError(

@@ -11,6 +11,7 @@ from functools import partial
 from kinefuse.objects.events import Event
 from kinefuse.runner.records import event_record
 from kinefuse.runner.run import Run
+from kinefuse.runner.skimming import Skimmer
 from kinefuse.segmenter import Segmenter
 from kinefuse_app.notify.mqtt import Mqtt
 from kinefuse_app.notify.receivers import receivers
@@ -82,7 +83,9 @@ class Camera:
             self._recorder = Recorder(self._folder, own.name, source.tape, self._retention)
             self.feed.renew_segmenter()
             sink = NotifyingSink(own.name, self._listeners, self._recorder)
-            self._run = Run(source, self.feed.segmenter, lambda *_: [sink], skim=True)
+            self._run = Run(
+                source, self.feed.segmenter, lambda *_: [sink], skimmer=Skimmer(self.feed.is_viewed)
+            )
             self.feed.stats = self._run.stats
             if self._stopping.is_set():
                 self._run.interrupt()

@@ -1,6 +1,7 @@
 """What the page can be shown of one camera."""
 
 import itertools
+import math
 import threading
 import time
 from collections import deque
@@ -49,6 +50,7 @@ class Feed(Listener):
         self.on_frame: Callable[[], object] = lambda: None
         self._latest: tuple[Frame, Result] | None = None
         self._jpegs: dict[tuple[str | None, bool], tuple[Frame, bytes]] = {}
+        self._viewed_at = -math.inf
         self._recent: deque[Record] = deque(maxlen=RECENT_EVENTS)
         self._drawing, self._rezoning = threading.Lock(), threading.Lock()
         self.why_lost: str | None = "connecting"
@@ -68,8 +70,14 @@ class Feed(Listener):
         """When the latest frame did, by the monotonic clock. It serves as that frame's name too."""
         return self._latest[0].arrived if self._latest else None
 
+    def is_viewed(self) -> bool:
+        """Whether its labels have lately been drawn."""
+        return time.monotonic() - self._viewed_at < STALE_AFTER
+
     def jpeg(self, view: View | None, *, small: bool = False) -> bytes:
         """Of the latest frame; with no `view`, as it came."""
+        if view:
+            self._viewed_at = time.monotonic()
         with self._drawing:
             assert self._latest
             (frame, result), (drawn, jpeg) = self._latest, self._jpegs.get((view, small), (None, b""))
