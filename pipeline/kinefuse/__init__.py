@@ -1,6 +1,27 @@
 """Real-time motion segmentation on a CPU, for fixed and moving cameras."""
 
-import lazy_loader
+# numba takes a second to import, which `kinefuse --help` should not wait for.
+lazy from kinefuse.errors import KinefuseError, OutputError, SourceError, UsageError
+lazy from kinefuse.fusion.vote import fuse
+lazy from kinefuse.objects.events import Event
+lazy from kinefuse.objects.observation import Object
+lazy from kinefuse.refinement import refine
+lazy from kinefuse.result import Result
+lazy from kinefuse.runner.segmenting import segment
+lazy from kinefuse.segmenter import Segmenter
+lazy from kinefuse.version import __version__
 
-# The names are in __init__.pyi. numba takes a second to import, which `kinefuse --help` should not wait for.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "Event",
+    "KinefuseError",
+    "Object",
+    "OutputError",
+    "Result",
+    "Segmenter",
+    "SourceError",
+    "UsageError",
+    "__version__",
+    "fuse",
+    "refine",
+    "segment",
+]

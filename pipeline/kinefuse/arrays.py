@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 # OpenCV's stubs do not track dtypes, so these names inform the reader rather than the checker.
-Picture = NDArray[Any]  # uint8, BGR (H, W, 3) or grey (H, W)
-Labels = NDArray[Any]  # uint8 (H, W)
-Field = NDArray[Any]  # float32 (H, W), or (channels, H, W)
-Array = NDArray[Any]
-Box = tuple[int, int, int, int]  # left, top, right, bottom; the far edges exclusive
+type Picture = NDArray[Any]  # uint8, BGR (H, W, 3) or grey (H, W)
+type Labels = NDArray[Any]  # uint8 (H, W)
+type Field = NDArray[Any]  # float32 (H, W), or (channels, H, W)
+type Array = NDArray[Any]
+type Box = tuple[int, int, int, int]  # left, top, right, bottom; the far edges exclusive
 
 # The side of the squares that the full frame is worked on in. It is no less than the fusion's widest
 # margin, so that a change reaches adjacent tiles only.

@@ -24,7 +24,7 @@ class ArrayLike(Protocol):
 
 
 # Points as text or as numbers, or a mask as a picture's path or as an array.
-Shape = str | os.PathLike[str] | Sequence[Sequence[float]] | ArrayLike
+type Shape = str | os.PathLike[str] | Sequence[Sequence[float]] | ArrayLike
 
 
 class Named(NamedTuple):
@@ -33,7 +33,7 @@ class Named(NamedTuple):
 
 
 # One shape, several, or several by name.
-Places = Shape | Sequence[Shape | Named] | Mapping[str, Shape]
+type Places = Shape | Sequence[Shape | Named] | Mapping[str, Shape]
 
 
 class Keywords(TypedDict, total=False):

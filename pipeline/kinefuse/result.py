@@ -136,7 +136,7 @@ class Result:
                 return cutout(self.frame, self.view("matte"))
         raise ValueError(f"view must be overlay, stages, matte or cutout; got {name!r}")
 
-    def to_supervision(self) -> "supervision.Detections":
+    def to_supervision(self) -> supervision.Detections:
         """The objects as detections. The far corners in `xyxy` are exclusive."""
         try:
             import supervision

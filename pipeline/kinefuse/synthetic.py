@@ -9,7 +9,7 @@ import numpy as np
 
 from kinefuse.arrays import Array, Labels, Picture
 
-Colour = tuple[float, float, float]
+type Colour = tuple[float, float, float]
 
 
 @dataclass(frozen=True)

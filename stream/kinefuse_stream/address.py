@@ -7,6 +7,7 @@ import sys
 from enum import Enum, auto
 from pathlib import Path
 from urllib.parse import urlsplit
+lazy from urllib.request import url2pathname
 
 _URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
 _NETWORK_SCHEME = re.compile(r"\b(rts?ps?|rtmp[est]*|https?|udp|tcp|tls|srt|ftp)(?::[/\\]*|;?//)", re.I)
@@ -36,8 +37,6 @@ def normalised(address: str) -> str:
         return address
     bare = address.strip(_WRAPPING)
     if bare.lower().startswith("file:"):
-        from urllib.request import url2pathname  # slow to import
-
         literal = re.sub(r"^file:(//(localhost)?)?", "", bare, flags=re.I)
         return literal if os.path.lexists(literal) else url2pathname(urlsplit(bare).path)
     if scheme_of(bare):

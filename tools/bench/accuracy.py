@@ -16,7 +16,7 @@ from kinefuse.arrays import Array
 TOLERANCE = 0.02  # by which a sequence may fall below its expected score; processors round differently
 EDGE_REACH = 0.003  # of the diagonal
 
-Method = Callable[[Sequence], Iterable[Array]]
+type Method = Callable[[Sequence], Iterable[Array]]
 
 
 class Scores(NamedTuple):

@@ -39,7 +39,7 @@ def switches(scene: Scene) -> int:
         ids = {found.label: found.id for found in result.objects}
         for mover in range(1, len(scene.movers) + 1):
             votes = np.bincount(result.labels[truth == mover], minlength=1)
-            largest[mover] = max(largest[mover], votes.sum())
+            largest[mover] = max(largest[mover], int(votes.sum()))
             if (
                 result.time >= SETTLING
                 and votes.sum() > JUDGED_FROM * largest[mover]

@@ -3,12 +3,9 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def grouped[T](items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     groups = defaultdict[Hashable, list[T]](list)
     for item in items:
         groups[key(item)].append(item)

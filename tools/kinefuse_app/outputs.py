@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from kinefuse.options import Layer, View
 from kinefuse.runner.run import Run
@@ -41,8 +41,11 @@ from kinefuse_stream.writing.targets import (
     writing_to,
 )
 from kinefuse_stream.writing.video import check_writable
-
-T = TypeVar("T")
+lazy from kinefuse_app.notify.receivers import receivers
+lazy from kinefuse_app.notify.sink import NotifyingSink
+lazy from kinefuse_app.web.feed import Feed
+lazy from kinefuse_app.web.history import Archive
+lazy from kinefuse_app.web.server import Server
 
 
 class Video(NamedTuple):
@@ -140,12 +143,6 @@ class Outputs:
                 yield sink
 
     def _listening(self, segmenter: Segmenter, stats: RunStats, claims: ExitStack) -> Iterator[Sink]:
-        """aiohttp takes a fifth of a second to import, so only runs that need these pay for them."""
-        from kinefuse_app.notify.receivers import receivers
-        from kinefuse_app.notify.sink import NotifyingSink
-        from kinefuse_app.web.feed import Feed
-        from kinefuse_app.web.history import Archive
-        from kinefuse_app.web.server import Server
 
         name, camera = stats.info.name, stem_of(stats.info.name)
         told = receivers(self.webhook, self.mqtt, camera, lambda: segmenter.zones.names, claims)
@@ -183,7 +180,7 @@ class Outputs:
             videos.append(Video(target, view or "overlay", chosen))
         return videos
 
-    def _for_each_output(self, flag: str, values: Sequence[T]) -> Sequence[T | None]:
+    def _for_each_output[T](self, flag: str, values: Sequence[T]) -> Sequence[T | None]:
         if len(values) <= 1:
             return [values[0] if values else None] * len(self.output)
         if len(values) != len(self.output):

@@ -11,7 +11,7 @@ from train.raster import RECTANGLE, Look
 from train.textures import Library, Texture
 
 # For each phase of its gait, a body's parts. Each is a 2x3 frame, in units of the body's height, and a look.
-Body = Callable[[float], list[tuple[Array, Look]]]
+type Body = Callable[[float], list[tuple[Array, Look]]]
 
 
 def dressed(dice: Dice, library: Library, roundness: float, colours: Array | None = None) -> Look:

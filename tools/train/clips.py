@@ -18,7 +18,7 @@ class Shot(NamedTuple):
     truth: Array | None  # float32 (HEIGHT, WIDTH, 2): how much of each pixel moves, and is not judged
 
 
-Clip = Iterator[Shot]
+type Clip = Iterator[Shot]
 
 
 class Dice:

@@ -97,7 +97,7 @@ class Workers:
         self._pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"))
         self._pool.submit(int).result()
 
-    def rounds(self, learners: Sequence[Learner], memory: Memory) -> Generator[None, None, None]:
+    def rounds(self, learners: Sequence[Learner], memory: Memory) -> Generator[None]:
         """Adds a round's samples to the memory, and asks for more with the networks as they now are."""
         asked, numbers = deque[Future[Path]](), itertools.count(1)
         with tempfile.TemporaryDirectory() as folder, self._pool:

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 # Spinning OpenMP workers starve the decoder and the encoder. libgomp reads this as it loads.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -21,9 +21,6 @@ from numba import extending
 from numba.core import event
 
 from kinefuse.kernels import signals
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 WORTH_SHARING = 100_000  # pixels; for fewer, waking a second thread takes longer than it saves
 BATCHES = 8  # that a parallel loop is cut into; enough to keep the threads evenly loaded
@@ -67,22 +64,22 @@ def _source_digest() -> int:
     return zlib.crc32(b"".join(source for source in sources if b"kernels" in source))
 
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
+def kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function for Python and other kernels to call, and cache it."""
     return _Kernel(function, _NOTHING)
 
 
-def parallel_kernel(function: Callable[P, R]) -> Callable[P, R]:
+def parallel_kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Compile a kernel whose `prange` loops run on all cores, callable from any Python thread."""
     return _Kernel(function, _one_caller, parallel=dict.fromkeys(_ARRAY_PASSES, False))
 
 
-def helper(function: Callable[P, R]) -> Callable[P, R]:
+def helper[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A function for kernels to call. Called from Python, it runs as Python."""
     return cast(Callable[P, R], extending.register_jitable(**OPTIONS)(function))
 
 
-def inlined(function: Callable[P, R]) -> Callable[P, R]:
+def inlined[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A helper that is thin or has one caller. It is pasted in, which spares compiling it twice."""
     return cast(Callable[P, R], numba.njit(function, inline="always", **OPTIONS))
 

@@ -6,7 +6,7 @@ from kinefuse.arrays import Field
 from kinefuse.kernels.compiled import f32, helper, inlined
 from kinefuse.kernels.maths import length
 
-Taps = tuple[np.float32, ...]
+type Taps = tuple[np.float32, ...]
 
 
 def taps(*weights: float) -> Taps:

@@ -12,7 +12,7 @@ from kinefuse.arrays import Array
 STRIDE = 8  # the sides of its input are multiples of this
 
 # From (1, CHANNELS, h, w) measurements to (1, 4, h, w) log-odds of a mover, for each coarse pixel's four.
-Likelihood = Callable[[Array], Array]
+type Likelihood = Callable[[Array], Array]
 
 
 @functools.cache

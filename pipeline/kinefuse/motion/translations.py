@@ -24,7 +24,7 @@ class Translations:
         classes = self._markov.segment(flow)
         assert self._markov.classes
         means, label_of = self._markov.classes.means, self._label_of
-        sizes = np.bincount(classes[::4, ::4].ravel(), minlength=len(means))
+        sizes: Array = np.bincount(classes[::4, ::4].ravel(), minlength=len(means))
         leaders = _leaders(means, self._markov.classes.covariances, sizes)
         leaders[16 * sizes < LEAST_AREA] = sizes.argmax()
         sizes = np.bincount(leaders, sizes, len(means))

@@ -10,7 +10,7 @@ _UNDECIDED_FOR = 3.0  # seconds past the pause that an event waits for a slow st
 _SUSTAINING = 0.3  # of the evidence that starts an event
 _BACKDATED = 5.0  # seconds, at most, by which an event starts before it is confirmed
 
-UnitBox = tuple[float, float, float, float]  # x, y, width and height, in parts of the frame
+type UnitBox = tuple[float, float, float, float]  # x, y, width and height, in parts of the frame
 
 
 @dataclass(frozen=True)

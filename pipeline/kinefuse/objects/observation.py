@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from kinefuse.arrays import Array, Field, Labels, Picture
 
-Change = Literal["light", "cut"]
+type Change = Literal["light", "cut"]
 
 
 class Observation(NamedTuple):

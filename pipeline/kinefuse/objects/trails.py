@@ -7,7 +7,7 @@ from kinefuse.objects.observation import Observation
 TRAIL_LENGTH = 1.0  # seconds
 
 # Times and places, oldest first. Summed from the velocity, so that a trail lies still on the scene.
-Trail = tuple[tuple[float, float, float], ...]
+type Trail = tuple[tuple[float, float, float], ...]
 
 
 class Trails:

@@ -12,7 +12,7 @@ from PIL import Image
 from kinefuse.arrays import Array, Labels
 from kinefuse.options import Named, Options, Shape, is_picture, name_and_shape
 
-Line = tuple[tuple[float, float], tuple[float, float]]
+type Line = tuple[tuple[float, float], tuple[float, float]]
 
 _FORM = "give three or more corners as 'x,y x,y x,y', each from 0 to 1, or the path of a mask picture"
 _PROBE = (512, 512)  # a size at which to check that something is left
@@ -123,7 +123,7 @@ def _points(shape: Shape) -> Array:
         points = np.array(
             re.findall(r"[-+\d.]+", shape) if isinstance(shape, str) else shape, np.float32
         ).reshape(-1, 2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.empty((0, 2), np.float32)
     return points if ((points >= 0) & (points <= 1)).all() else points[:0]
 
@@ -144,7 +144,7 @@ def _picture(option: str, path: Path) -> Array:
     try:
         with Image.open(path) as picture:
             pixels = np.asarray(picture.convert("RGBA"))
-    except (OSError, Image.DecompressionBombError):
+    except OSError, Image.DecompressionBombError:
         raise ValueError(
             f"{option} {str(path)!r} is neither a polygon nor a readable picture; {_FORM}"
         ) from None

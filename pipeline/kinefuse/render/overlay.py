@@ -19,8 +19,8 @@ USUAL_LAYERS: tuple[Layer, ...] = ("tint", "outline", "id", "trail")
 _GOLDEN = 0.618034  # steps round the colour wheel that keep neighbours in the sequence apart
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
-Patch = tuple[int, int, Picture]  # left and top, which are even, and the BGR pixels there
-Layers = Layer | Collection[Layer] | None
+type Patch = tuple[int, int, Picture]  # left and top, which are even, and the BGR pixels there
+type Layers = Layer | Collection[Layer] | None
 
 
 def checked_layers(draw: Layers) -> Collection[Layer]:

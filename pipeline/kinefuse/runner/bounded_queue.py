@@ -3,16 +3,15 @@
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
-T = TypeVar("T")
-Kind = Literal["frame", "audio", "event"]
+type Kind = Literal["frame", "audio", "event"]
 
 WAKE_EVERY = 0.1  # seconds; on Windows, Ctrl-C cannot interrupt a wait for a lock
 _SMALL_ITEMS = 200  # audio packets or events
 
 
-class BoundedQueue(Generic[T]):
+class BoundedQueue[T]:
     """Holds `depth` frames. When it is full the producer waits, or, if it is `lossy`, the oldest item goes.
 
     An event is never dropped.

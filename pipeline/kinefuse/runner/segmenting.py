@@ -88,7 +88,7 @@ def segment(
     size: tuple[int, int] | None = None,
     live: bool = False,
     **options: Unpack[Keywords],
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Segment a video, reading ahead on another thread. Leaving the loop closes the source.
 
     Args:
@@ -104,7 +104,7 @@ def segment(
     return _results(source, ReadOptions(start, end, fps, size, live), segmenter)
 
 
-def _results(source: str, reading: ReadOptions, segmenter: Segmenter) -> Generator[Result, None, None]:
+def _results(source: str, reading: ReadOptions, segmenter: Segmenter) -> Generator[Result]:
     with closing(ReaderThread(open_when_ready(source, reading, segmenter), converts=True)) as reader:
         steps = segmented(reader, segmenter, start=reading.start)
         yield from _as_they_happen(steps) if reader.info.live else _one_frame_late(steps)

@@ -28,7 +28,7 @@ class Decoder:
         # A B-frame comes out before the frame it leans on, which may yet prove damaged.
         self._held: list[av.VideoFrame] = []
 
-    def decode(self, packet: "av.Packet[Any] | None") -> Iterator[av.VideoFrame | None]:
+    def decode(self, packet: av.Packet[Any] | None) -> Iterator[av.VideoFrame | None]:
         """Feed one packet, or None at the end."""
         if packet is not None and packet.is_keyframe and not self._trusted:
             # A fresh decoder gives nothing until a recovery point has done its work, as in intra refresh.
@@ -62,7 +62,7 @@ class Decoder:
 
 
 def decoded_or_none(
-    context: av.VideoCodecContext, packet: "av.Packet[Any] | None"
+    context: av.VideoCodecContext, packet: av.Packet[Any] | None
 ) -> list[av.VideoFrame] | None:
     try:
         return context.decode(packet)
@@ -111,6 +111,6 @@ class _Deinterlacer:
         while self._waiting:
             try:
                 woven = self._graph.vpull()
-            except (BlockingIOError, EOFError):
+            except BlockingIOError, EOFError:
                 return
             yield replace(self._waiting.popleft(), stored=woven)

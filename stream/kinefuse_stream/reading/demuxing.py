@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import av
 import av.format
@@ -14,7 +14,7 @@ from av.container import InputContainer
 from kinefuse_stream.reading.complaints import complained, complaints
 from kinefuse_stream.reading.timeline import has_flag, seconds
 
-Packet: TypeAlias = "av.Packet[Any]"
+type Packet = av.Packet[Any]
 
 _BYTES_PER_ERROR = 4096  # at least; so a hole of any size is crossed, and a demuxer that is stuck is left
 _SPARE_ERRORS = 1000
@@ -39,7 +39,7 @@ class Demuxer:
         self._is_playlist = container.format.name == "hls"
         self._skips_in_silence = container.format.name == "mpeg"
 
-    def packets(self, shift: float = 0) -> Iterator["Packet | None"]:
+    def packets(self, shift: float = 0) -> Iterator[Packet | None]:
         self.shift, self.broke_off = shift, False
         self._steps = deque([self._period], maxlen=30)
         self._decoded_at: float | None = None  # the video's latest decoding time
@@ -104,7 +104,7 @@ class Demuxer:
         self.last_stamp = max(self.last_stamp, end)
         return packet
 
-    def _with_marks_judged(self, packets: Iterator["Packet | None"]) -> Iterator["Packet | None"]:
+    def _with_marks_judged(self, packets: Iterator[Packet | None]) -> Iterator[Packet | None]:
         """A packet marked as corrupt is a loss, unless what follows is the start of another file."""
         held: list[Packet] = []  # from a marked one on
         for packet in packets:
@@ -134,18 +134,18 @@ class Demuxer:
             header = file.read(8).partition(b"\x47")[2]
         return len(header) > 2 and not header[2] & 15
 
-    def _as_stored(self) -> Iterator["Packet | None"]:
+    def _as_stored(self) -> Iterator[Packet | None]:
         container, errors = self._container, 0
         packets, name = container.demux(), container.format.name
         while errors < _SPARE_ERRORS + max(container.size or 0, 0) // _BYTES_PER_ERROR:
             try:
                 with complaints() as log:
                     packet = next(packets, None)
-            except (av.InvalidDataError, BlockingIOError):  # the second is MPEG-TS finding no sync byte
+            except av.InvalidDataError, BlockingIOError:  # the second is MPEG-TS finding no sync byte
                 packets, errors = container.demux(), errors + 1
                 yield None
                 continue
-            except (av.FFmpegError, OSError):
+            except av.FFmpegError, OSError:
                 break
             if complained(log, name):
                 yield None

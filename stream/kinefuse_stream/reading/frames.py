@@ -52,7 +52,7 @@ class AudioPacket:
     """One audio packet, both as stored and decoded, since outputs differ in what they can hold."""
 
     time: float
-    packet: "av.Packet[Any]"
+    packet: av.Packet[Any]
     samples: list[av.AudioFrame]
 
 
@@ -66,7 +66,7 @@ class SourceEvent:
     reason: str = ""
 
 
-Item = Frame | AudioPacket | SourceEvent
+type Item = Frame | AudioPacket | SourceEvent
 
 
 class EntryPoint(NamedTuple):

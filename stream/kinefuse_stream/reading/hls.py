@@ -55,7 +55,7 @@ class Fetcher:
             if not self._started:
                 raise
             return io.BytesIO()  # a missing segment costs only itself
-        except (HTTPException, ValueError):  # their messages can quote the URL
+        except HTTPException, ValueError:  # their messages can quote the URL
             raise URLError(OSError(0, "a bad address or reply")) from None
 
     def _body(self, url: str, options: Mapping[str, str]) -> bytes:

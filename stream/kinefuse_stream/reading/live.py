@@ -47,7 +47,7 @@ class Tap(Protocol):
     def connect(self, stream: av.VideoStream | None) -> None:
         """None if its packets have no times."""
 
-    def video(self, packet: "av.Packet[Any]", time: float) -> None: ...
+    def video(self, packet: av.Packet[Any], time: float) -> None: ...
 
     def audio(self, sound: AudioPacket) -> None: ...
 
@@ -175,19 +175,19 @@ class LiveSource:
             if waited > _NO_PICTURE_TIMEOUT:
                 return
 
-    def _time_of(self, packet: "av.Packet[Any]") -> float | None:
+    def _time_of(self, packet: av.Packet[Any]) -> float | None:
         """It is known only once a frame has set the clock."""
         if self._offset is None or packet.pts is None:
             return None
         return seconds(packet.pts, packet.time_base) + self._offset
 
-    def _hand_over(self, packets: deque["av.Packet[Any]"]) -> None:
+    def _hand_over(self, packets: deque[av.Packet[Any]]) -> None:
         """RTSP gives its first packet no time, so that is put a frame before this one."""
         while self.tap and packets and self._offset is not None:
             time = self._time_of(packet := packets.popleft())
             self.tap.video(packet, self._time - self.info.period if time is None else time)
 
-    def _hear(self, packet: "av.Packet[Any]") -> None:
+    def _hear(self, packet: av.Packet[Any]) -> None:
         context = self._container.streams[packet.stream_index].codec_context
         if (
             self.tap
@@ -214,7 +214,7 @@ class LiveSource:
         self._time = max(at, self._time + 0.001) if self._index else 0.0
         return not (in_bursts and self._interrupted.wait(min(at - wall, 1)))
 
-    def _packets(self) -> Iterator["av.Packet[Any]"]:
+    def _packets(self) -> Iterator[av.Packet[Any]]:
         while not self._interrupted.is_set():
             try:
                 opening, self._opening = self._opening, []
@@ -235,7 +235,7 @@ class LiveSource:
         self._container.close()
 
 
-def _arrival_rate(packets: Iterator["av.Packet[Any]"]) -> Fraction:
+def _arrival_rate(packets: Iterator[av.Packet[Any]]) -> Fraction:
     """By the wall, from the first packet that had to be waited for: those before it had piled up."""
     arrivals, asked = list[float](), time.monotonic()
     deadline = asked + 3 * _MEASURED_ARRIVALS

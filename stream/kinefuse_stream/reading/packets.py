@@ -133,7 +133,7 @@ class Packets:
 
     def starting_before(
         self, time: float, entry: EntryPoint | None, *, exact: bool, margin: float = 0.5
-    ) -> Iterator["Packet | None"]:
+    ) -> Iterator[Packet | None]:
         """From the last keyframe that is `margin` seconds early, so that audio is not cut.
 
         With `exact`, frames keep their numbers at any cost. It can be called once.
@@ -149,7 +149,7 @@ class Packets:
             return self._counted_up_to(time, self._sought(time), margin, counting=False)
         return self._counted_up_to(time, packets, margin, counting=True)
 
-    def _is_video(self, packet: "Packet | None") -> TypeGuard[Packet]:
+    def _is_video(self, packet: Packet | None) -> TypeGuard[Packet]:
         return packet is not None and packet.stream_index == self._stream.index
 
     def _evenly_spaced(self) -> bool:
@@ -157,8 +157,8 @@ class Packets:
         return frames > 0 and abs(frames - (self.duration or 0) / self._timeline.period) < 0.5
 
     def _counted_up_to(
-        self, time: float, packets: Iterator["Packet | None"], margin: float, *, counting: bool
-    ) -> Iterator["Packet | None"]:
+        self, time: float, packets: Iterator[Packet | None], margin: float, *, counting: bool
+    ) -> Iterator[Packet | None]:
         """Skip without decoding. `counting` from the top keeps frame numbers exact at any frame rate."""
         group: list[Packet | None] = []
         seen, skipped, begins = 0, 0, 0.0
@@ -179,7 +179,7 @@ class Packets:
         yield from group
         yield from packets
 
-    def _sought(self, time: float) -> Iterator["Packet | None"]:
+    def _sought(self, time: float) -> Iterator[Packet | None]:
         base, lead = self._stream.time_base, _FIRST_SEEK_LEAD
         earliest = min(self._stream.start_time or 0, 0)  # AVI refuses anything before it
         while True:

@@ -89,7 +89,7 @@ class Recording:
             options["skip_loop_filter"] = "all"
         context.options = options
 
-    def _decoded(self, packets: Iterable["av.Packet[Any] | None"]) -> Iterator[Item]:
+    def _decoded(self, packets: Iterable[av.Packet[Any] | None]) -> Iterator[Item]:
         decoder, timeline, in_gap = Decoder(self.stream), self.timeline, False
         orientations = Orientations()
         outputs: Iterable[av.VideoFrame | None]
@@ -123,7 +123,7 @@ class Recording:
             )
             yield SourceEvent("unreadable", timeline.next_time, end, reason)
 
-    def sounds(self, packet: "av.Packet[Any]") -> Iterator[AudioPacket]:
+    def sounds(self, packet: av.Packet[Any]) -> Iterator[AudioPacket]:
         audio = self.info.audio
         if audio is None or packet.stream_index != audio.index or packet.pts is None:
             return

@@ -47,7 +47,7 @@ def as_fraction(ratio: Any) -> Fraction | None:
     return Fraction(ratio.numerator, ratio.denominator) if ratio else None
 
 
-def measured_rate(packets: Iterable["av.Packet[Any]"]) -> Fraction:
+def measured_rate(packets: Iterable[av.Packet[Any]]) -> Fraction:
     """From the usual step between a few packets."""
     stamps = sorted({seconds(packet.pts, packet.time_base) for packet in packets if packet.pts is not None})
     steps = [later - earlier for earlier, later in itertools.pairwise(stamps)]
@@ -78,7 +78,7 @@ class Timeline:
             return None
         return seconds(stamp, frame.time_base)
 
-    def time_of(self, packet: "av.Packet[Any]") -> float:
+    def time_of(self, packet: av.Packet[Any]) -> float:
         stamp = packet.dts if packet.pts is None else packet.pts
         return seconds(stamp or 0, packet.time_base) - self.origin
 

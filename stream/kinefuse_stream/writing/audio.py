@@ -39,7 +39,7 @@ class AudioTrack:
             assert isinstance(stream, av.AudioStream)
             self._stream = stream
 
-    def encode(self, sound: AudioPacket, time: float) -> list["av.Packet[Any]"]:
+    def encode(self, sound: AudioPacket, time: float) -> list[av.Packet[Any]]:
         """`time` is where the sound falls in the output."""
         if time <= self._last_time:  # muxers refuse to go back
             return []
@@ -62,7 +62,7 @@ class AudioTrack:
                 packets += self._encoded(converted)
         return packets
 
-    def silence_until(self, time: float) -> list["av.Packet[Any]"]:
+    def silence_until(self, time: float) -> list[av.Packet[Any]]:
         """Browsers close up a gap in the timestamps, and the sound would run ahead of the picture."""
         packets, context = [], self._stream.codec_context
         while self._spliced and (missing := round(time * _RATE) - self._next_sample) > 0:
@@ -73,7 +73,7 @@ class AudioTrack:
             packets += self._encoded(silence)
         return packets
 
-    def _encoded(self, samples: av.AudioFrame) -> list["av.Packet[Any]"]:
+    def _encoded(self, samples: av.AudioFrame) -> list[av.Packet[Any]]:
         samples.pts, samples.time_base = self._next_sample, Fraction(1, _RATE)
         self._next_sample += samples.samples
         return self._stream.encode(samples)
@@ -92,7 +92,7 @@ class AudioTrack:
         own.sample_rate = samples.sample_rate
         return self._resampler.resample(own)
 
-    def flush(self) -> list["av.Packet[Any]"]:
+    def flush(self) -> list[av.Packet[Any]]:
         return self._stream.encode(None) if self._next_sample else []
 
 
@@ -106,7 +106,7 @@ def _can_copy(source: av.AudioStream, chosen: Format) -> bool:
         trial = av.open(io.BytesIO(), "w", chosen.muxer)
         trial.add_stream_from_template(source)
         trial.start_encoding()
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return False
     with contextlib.suppress(av.FFmpegError):
         trial.close()

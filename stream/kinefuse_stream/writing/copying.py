@@ -61,7 +61,7 @@ class PacketCopier:
         self._decoded_at = -math.inf
         self.origin: float | None = None  # the time of its first frame
 
-    def write(self, packet: "av.Packet[Any]", time: float) -> None:
+    def write(self, packet: av.Packet[Any], time: float) -> None:
         self.origin = time if self.origin is None else self.origin
         shift = (
             time
@@ -113,9 +113,7 @@ def _opened(piece: Piece) -> Recording:
     return Recording(piece.address, ReadOptions(sound=True))
 
 
-def _packets(
-    recording: Recording, span: ReadOptions
-) -> Iterator[tuple["av.Packet[Any] | AudioPacket", float]]:
+def _packets(recording: Recording, span: ReadOptions) -> Iterator[tuple[av.Packet[Any] | AudioPacket, float]]:
     """After damage, video waits for a keyframe."""
     timeline, end, whole = recording.timeline, span.end or math.inf, False
     for packet in recording.packets.starting_before(span.start, span.entry, exact=False, margin=0):

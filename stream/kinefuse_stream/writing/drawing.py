@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kinefuse_stream.reading.conversion import rows_of, to_yuv
 from kinefuse_stream.reading.frames import Frame
 
-Patch = tuple[int, int, NDArray[Any]]  # left and top, which are even, and the BGR pixels there
+type Patch = tuple[int, int, NDArray[Any]]  # left and top, which are even, and the BGR pixels there
 
 
 class Drawing(NamedTuple):

@@ -72,7 +72,7 @@ class VideoTrack:
             "dst_color_range": context.color_range,
         }
 
-    def encode(self, drawing: Drawing, source: Frame, time: float) -> list["av.Packet[Any]"]:
+    def encode(self, drawing: Drawing, source: Frame, time: float) -> list[av.Packet[Any]]:
         stored = source.stored
         same_grid = not any(source.orientation) and (stored.height, stored.width) == self._size
         halves = self._chosen.pixels == "yuv420p" and not (stored.height % 2 or stored.width % 2)
@@ -107,10 +107,10 @@ class VideoTrack:
             return frame
         return self._reformatter.reformat(frame, format=self._chosen.pixels, threads=1, **self._conversion)
 
-    def flush(self) -> list["av.Packet[Any]"]:
+    def flush(self) -> list[av.Packet[Any]]:
         return self._timed(self.stream.encode(None))
 
-    def _timed(self, packets: list["av.Packet[Any]"]) -> list["av.Packet[Any]"]:
+    def _timed(self, packets: list[av.Packet[Any]]) -> list[av.Packet[Any]]:
         for packet in packets:
             packet.duration = self._frame_ticks  # without one, players drop the last frame
         return packets
@@ -122,7 +122,7 @@ def tag_for_apple(stream: av.VideoStream, chosen: Format) -> None:
         stream.codec_context.codec_tag = "hvc1"
 
 
-def retimed(packet: "av.Packet[Any]", stream: av.stream.Stream, shift: float) -> "av.Packet[Any]":
+def retimed(packet: av.Packet[Any], stream: av.stream.Stream, shift: float) -> av.Packet[Any]:
     """A copy of `packet` for `stream`, `shift` seconds later. Muxing alters the packet that it is given."""
     assert packet.time_base is not None
     ticks = round(shift * packet.time_base.denominator / packet.time_base.numerator)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-Record = Mapping[str, Any]
+type Record = Mapping[str, Any]
 
 _FIRST_EVENT_COLUMNS = ("type", "source", "start", "end", "clock", "reason")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")

@@ -35,7 +35,7 @@ class Coding:
 
 class VideoPacket(NamedTuple):
     time: float
-    packet: "av.Packet[Any]"
+    packet: av.Packet[Any]
     coding: Coding
 
 
@@ -55,7 +55,7 @@ class Tape:
         self._stream, self._form, self._connected = stream, (), self._first + len(self._entries)
         self.is_copying = stream is not None and stream.codec_context.codec.canonical_name in MP4_CODECS
 
-    def video(self, packet: "av.Packet[Any]", time: float) -> None:
+    def video(self, packet: av.Packet[Any], time: float) -> None:
         if not (self._stream and self.is_copying):
             return
         context = self._stream.codec_context

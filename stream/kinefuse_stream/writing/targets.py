@@ -16,7 +16,7 @@ from kinefuse_stream.errors import KinefuseError, OutputError, UsageError
 from kinefuse_stream.network import MALFORMED
 from kinefuse_stream.reading.pictures import picture_paths
 
-Identity = tuple[int, int] | str
+type Identity = tuple[int, int] | str
 _PLAYLISTS = (".m3u8", ".m3u", ".ffconcat", ".ffcat", ".mpd", ".txt")
 
 
@@ -191,7 +191,7 @@ def writing_to(target: str | Path) -> Iterator[None]:
     """Turn a failure into an OutputError that names the target. A closed pipe passes as it is."""
     try:
         yield
-    except (KinefuseError, BrokenPipeError):
+    except KinefuseError, BrokenPipeError:
         raise
     except (OSError, av.FFmpegError) as error:
         remedy = "free some space or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "choose"

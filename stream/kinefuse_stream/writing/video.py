@@ -137,7 +137,7 @@ def check_writable(target: str, chosen: Format) -> None:
         container.start_encoding()
         with suppress(av.FFmpegError):  # GIF objects to having no frames
             container.close()
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         raise UsageError(
             f"{public_name(target)}: cannot write {chosen.codec} video into {chosen.muxer} here;"
             " choose another codec or container"

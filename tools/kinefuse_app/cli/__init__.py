@@ -1,4 +1,4 @@
-"""The `kinefuse` command. Each subcommand imports the heavy libraries only when it runs."""
+"""The `kinefuse` command. The subcommands import the heavy libraries lazily."""
 
 import gc
 import logging

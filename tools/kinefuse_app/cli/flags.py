@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from kinefuse.options import FIELDS, LAYERS, METHODS, Options
 from kinefuse_stream.errors import UsageError
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+lazy from kinefuse.objects.zones import Zones
 
 overwrite_flag = click.option("-y", "--overwrite", is_flag=True, help="Replace outputs that exist.")
 events_flag = click.option("--events", metavar="PATH", help="Events as JSON Lines, or CSV for .csv.")
@@ -44,7 +43,7 @@ _PARSING: dict[str, dict[str, Any]] = {
 }
 
 
-def segmenter_flags(command: Command) -> Command:
+def segmenter_flags[Command: Callable[..., Any]](command: Command) -> Command:
     """A flag for each field of Options."""
     for name, option in reversed(FIELDS.items()):
         settings = {"default": option.default, "show_default": True, "help": option.metadata["help"]}
@@ -54,7 +53,6 @@ def segmenter_flags(command: Command) -> Command:
 
 def take_options(flags: dict[str, Any]) -> Options:
     """Remove the segmenter's flags from `flags`, and check them."""
-    from kinefuse.objects.zones import Zones
 
     try:
         options = Options(**{name: flags.pop(name) for name in FIELDS})

@@ -4,7 +4,7 @@ import tempfile
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -22,9 +22,14 @@ from kinefuse_app.cli.terminal import PARTLY_READ, Stop, counted, progress_bar, 
 from kinefuse_app.notify.addresses import mqtt_address, webhook_address
 from kinefuse_app.values import address, size
 from kinefuse_stream.address import public_name
-
-if TYPE_CHECKING:
-    from kinefuse.runner.run import Run
+lazy from kinefuse.runner.run import Run
+lazy from kinefuse.segmenter import Segmenter
+lazy from kinefuse.synthetic import demo_scene
+lazy from kinefuse.warmup import warm_up
+lazy from kinefuse_app.outputs import Outputs, prepare_run
+lazy from kinefuse_stream.reading.cameras import list_cameras
+lazy from kinefuse_stream.reading.frames import ReadOptions
+lazy from kinefuse_stream.writing.video import save_video
 
 view_flag = click.option(
     "--view", multiple=True, type=click.Choice(VIEWS), help="What -o shows: once, or once for each."
@@ -113,10 +118,6 @@ def run(source: str, quiet: bool, **flags: Any) -> int:
     """
     options = take_options(flags)
 
-    from kinefuse.segmenter import Segmenter
-    from kinefuse_app.outputs import Outputs, prepare_run
-    from kinefuse_stream.reading.frames import ReadOptions
-
     reading = ReadOptions(**{name: flags.pop(name) for name in ("start", "end", "fps", "size", "live")})
     flags["draw"] = [name for names in flags["draw"] for name in names] or None
     segmenter = Segmenter(**asdict(options))
@@ -142,7 +143,7 @@ def run(source: str, quiet: bool, **flags: Any) -> int:
     return status
 
 
-def _summary(job: "Run", took: float, *, stopped: bool) -> str:
+def _summary(job: Run, took: float, *, stopped: bool) -> str:
     stats = job.stats
     frames = "Stopped after " * stopped + counted(stats.frames, "frame")
     parts = [f"{frames} in {took:.1f} s ({stats.frames / took:.0f} fps)"]
@@ -170,10 +171,6 @@ def _summary(job: "Run", took: float, *, stopped: bool) -> str:
 @click.pass_context
 def demo(context: click.Context, /, output: str, **flags: Any) -> int:
     """Make a short scene with a panning camera, and segment it."""
-    from kinefuse.synthetic import demo_scene
-    from kinefuse.warmup import warm_up
-    from kinefuse_app.outputs import Outputs
-    from kinefuse_stream.writing.video import save_video
 
     with tempfile.TemporaryDirectory() as folder:
         source, scene = Path(folder, "demo.mp4"), demo_scene()
@@ -186,7 +183,6 @@ def demo(context: click.Context, /, output: str, **flags: Any) -> int:
 @click.command()
 def devices() -> None:
     """List the cameras."""
-    from kinefuse_stream.reading.cameras import list_cameras
 
     cameras = list_cameras()
     for source, description in cameras:

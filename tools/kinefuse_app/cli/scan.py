@@ -3,18 +3,20 @@
 import os
 import time
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from kinefuse_app.cli.flags import events_flag, overwrite_flag, quiet_flag, segmenter_flags, take_options
 from kinefuse_app.cli.terminal import FAILED, PARTLY_READ, Stop, counted, progress_bar, say, say_crossings
 from kinefuse_app.scan.period import local, moment
+lazy from kinefuse.objects.zones import Zones
+lazy from kinefuse_app.scan.findings import clock_time
+lazy from kinefuse_app.scan.problems import problems_in
+lazy from kinefuse_app.scan.request import Request
+lazy from kinefuse_app.scan.scan import Scan
 
-if TYPE_CHECKING:
-    from kinefuse_app.scan.scan import Scan
-
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CORES = os.process_cpu_count() or 1
 
 
 @click.command()
@@ -48,10 +50,6 @@ def scan(quiet: bool, **flags: Any) -> int:
     """
     options = take_options(flags)
 
-    from kinefuse.objects.zones import Zones
-    from kinefuse_app.scan.request import Request
-    from kinefuse_app.scan.scan import Scan
-
     job, began = Scan(Request(options=options, **flags)), time.monotonic()
     layout = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
     try:
@@ -81,8 +79,7 @@ def scan(quiet: bool, **flags: Any) -> int:
     return _report_problems(job)
 
 
-def _print_table(job: "Scan", *, to_stdout: bool) -> None:
-    from kinefuse_app.scan.findings import clock_time
+def _print_table(job: Scan, *, to_stdout: bool) -> None:
 
     has_clock = any(recording.clock_at(0) for recording in job.findings)
     lines = []
@@ -100,8 +97,7 @@ def _print_table(job: "Scan", *, to_stdout: bool) -> None:
         say(line, to_stdout=to_stdout)
 
 
-def _summarise(job: "Scan", took: float, written: list[str]) -> None:
-    from kinefuse_app.scan.findings import clock_time
+def _summarise(job: Scan, took: float, written: list[str]) -> None:
 
     read = {recording: found.covered - found.unreadable for recording, found in job.findings.items()}
     earlier = f", {clock_time(job.progress.reused)} of it by an earlier run" * bool(job.progress.reused)
@@ -112,8 +108,7 @@ def _summarise(job: "Scan", took: float, written: list[str]) -> None:
         say(summary + earlier + f"; wrote {', '.join(written)}" * bool(written))
 
 
-def _report_problems(job: "Scan") -> int:
-    from kinefuse_app.scan.problems import problems_in
+def _report_problems(job: Scan) -> int:
 
     problems = problems_in(job.findings)
     for cause in (*(f"{name}: {trouble}" for name, trouble in problems), *job.failed_cuts):

@@ -6,10 +6,9 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
-if TYPE_CHECKING:
-    from tqdm import tqdm
+lazy from tqdm import tqdm
 
 FAILED, WRONG_USAGE, PARTLY_READ = 1, 2, 3
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -31,7 +30,7 @@ def stop_on_signals() -> None:
             signal.signal(each, signal.SIG_DFL)
         raise Stop(number)
 
-    def swallowed(unraisable: "sys.UnraisableHookArgs") -> None:
+    def swallowed(unraisable: sys.UnraisableHookArgs) -> None:
         # Python discards what is raised in a finaliser or a C callback, and compiling runs many.
         if not isinstance(unraisable.exc_value, Stop):
             sys.__unraisablehook__(unraisable)
@@ -47,7 +46,6 @@ def stop_on_signals() -> None:
 
 def say(message: str, *, to_stdout: bool = False) -> None:
     """A line on stderr, above the progress bar. A file's name cannot send the terminal commands."""
-    from tqdm import tqdm
 
     stream = sys.stdout if to_stdout else sys.stderr
     try:
@@ -59,9 +57,8 @@ def say(message: str, *, to_stdout: bool = False) -> None:
 
 def progress_bar(
     total: float | None, unit: str, *, hidden: bool, layout: str | None = None
-) -> "tqdm[NoReturn]":
+) -> tqdm[NoReturn]:
     """Shown only on a terminal, and cleared when it is closed."""
-    from tqdm import tqdm
 
     return tqdm(
         total=total, unit=unit, bar_format=layout, disable=hidden or None, leave=False, dynamic_ncols=True

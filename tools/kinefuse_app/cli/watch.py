@@ -7,6 +7,8 @@ from pathlib import Path
 import click
 
 from kinefuse_app.cli.terminal import Stop
+lazy from kinefuse_app.watch import service
+lazy from kinefuse_app.watch.settings import read_settings
 
 
 @click.command()
@@ -25,15 +27,10 @@ def watch(file: Path, token: str | None) -> None:
         [cameras.front]
         source = "rtsp://viewer:${PASSWORD}@camera.local/stream"
     """
-    os.environ.setdefault(
-        "NUMBA_NUM_THREADS", "1"
-    )  # each camera has a thread, and would start a team of its own
-
-    from kinefuse_app.watch.settings import read_settings
+    # Each camera has a thread, and would start a team of its own. numba reads this as it is imported.
+    os.environ.setdefault("NUMBA_NUM_THREADS", "1")
 
     settings = read_settings(file)
-
-    from kinefuse_app.watch import service
 
     with contextlib.suppress(Stop):
         service.watch(settings, token)

@@ -4,18 +4,15 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 from kinefuse_stream.network import retry_delays
-
-T = TypeVar("T")
 
 BACKLOG = 2000  # messages; past that the oldest go
 PARTING_WAIT = 3.0  # seconds
 log = logging.getLogger("kinefuse")
 
 
-class Outbox(Generic[T]):
+class Outbox[T]:
     """Delivers in order, on a thread of its own. A message whose delivery raises OSError is tried again."""
 
     def __init__(self, name: str, deliver: Callable[[T], None]) -> None:

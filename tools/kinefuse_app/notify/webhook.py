@@ -38,7 +38,7 @@ class Webhook(Listener):
             ) as link:
                 link.request("POST", quote(path, safe="/%?&=:@+,;~!$'()*"), json.dumps(record), self._headers)
                 status = link.getresponse().status
-        except (HTTPException, UnicodeError):
+        except HTTPException, UnicodeError:
             raise ConnectionError("its answer is not HTTP") from None
         if status in _FOR_EVER:
             logging.getLogger("kinefuse").warning("the webhook refused an event, with status %d", status)

@@ -53,7 +53,7 @@ class Checkpoint:
         self._folder, self._job = folder, job
         try:
             header = json.loads((folder / "job.json").read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             header = {"format": FORMAT}
         if header["format"] > FORMAT:
             raise OutputError(f"{folder} was left by a newer kinefuse; upgrade, or delete it to start afresh")
@@ -67,7 +67,7 @@ class Checkpoint:
     def load(self, key: str) -> Findings | None:
         try:
             return Findings.from_json((self._folder / _file_name(key)).read_text("utf-8"))
-        except (OSError, ValueError):  # a power cut can leave a file empty
+        except OSError, ValueError:  # a power cut can leave a file empty
             return None
 
     def save(self, key: str, found: Findings) -> None:

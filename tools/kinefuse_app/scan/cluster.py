@@ -25,7 +25,7 @@ class Cluster:
         self._name, self.death = public_name(address), distributed.KilledWorker
         try:
             self._client = distributed.Client(address, timeout=TIMEOUT, set_as_default=False)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise KinefuseError(f"{self._name}: no Dask scheduler answers there; check the address") from None
         self._executor = self._client.get_executor(pure=False)
         self._counted_at, self._waiting = 0.0, False
@@ -57,7 +57,7 @@ class Cluster:
             self._counted_at = time.monotonic()
             try:
                 idle = not self._client.nthreads(callback_timeout=6 * TIMEOUT)
-            except (OSError, RuntimeError, AttributeError, CancelledError):
+            except OSError, RuntimeError, AttributeError, CancelledError:
                 raise self._lost() from None
             if idle and not self._waiting:
                 logging.getLogger("kinefuse").warning("%s has no workers; waiting for one", self._name)

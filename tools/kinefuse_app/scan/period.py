@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Self
 
-Span = tuple[float, float]  # POSIX times
-Moment = datetime | date | time
+type Span = tuple[float, float]  # POSIX times
+type Moment = datetime | date | time
 
 LONGEST_FILE = 86400.0  # seconds that a file is taken to last, where nothing tells
 

@@ -11,16 +11,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from typing import TypeVar
 
 import cv2
 
 from kinefuse.runner.bounded_queue import WAKE_EVERY
 from kinefuse_app.scan.cluster import Cluster
 from kinefuse_stream.errors import KinefuseError
-
-Unit = TypeVar("Unit")
-Outcome = TypeVar("Outcome")
 
 MOST_ON_WINDOWS = 61  # processes in a pool
 CLUSTER_BACKLOG = 1000  # units handed to a scheduler at once
@@ -38,7 +34,7 @@ class Workers:
         self._deaths = (self._cluster.death,) if self._cluster else (BrokenExecutor,)
         self._pool = None if cluster else self._new_pool()
 
-    def each(
+    def each[Unit, Outcome](
         self, work: Callable[[Unit], Outcome], units: Iterable[Unit]
     ) -> Iterator[tuple[Unit, Outcome | WorkerError]]:
         """Outcomes as they come. What a dying worker took with it is run again alone, to find the culprit."""
@@ -68,14 +64,14 @@ class Workers:
                 child.kill()  # what they were doing is of no more use
             self._pool.shutdown(cancel_futures=True)
 
-    def _alone(self, work: Callable[[Unit], Outcome], unit: Unit) -> Outcome | WorkerError:
+    def _alone[Unit, Outcome](self, work: Callable[[Unit], Outcome], unit: Unit) -> Outcome | WorkerError:
         for _ in range(LONE_ATTEMPTS):
             (future,) = self._finished([self._submit(work, unit)])
             with contextlib.suppress(*self._deaths):
                 return future.result()
         return WorkerError("reading it killed a worker, time after time")
 
-    def _finished(self, futures: Collection[Future[Outcome]]) -> set[Future[Outcome]]:
+    def _finished[Outcome](self, futures: Collection[Future[Outcome]]) -> set[Future[Outcome]]:
         while True:
             done = wait(futures, WAKE_EVERY, FIRST_COMPLETED).done
             if self._cluster:
@@ -83,7 +79,7 @@ class Workers:
             if done:
                 return done
 
-    def _submit(self, work: Callable[[Unit], Outcome], unit: Unit) -> Future[Outcome]:
+    def _submit[Unit, Outcome](self, work: Callable[[Unit], Outcome], unit: Unit) -> Future[Outcome]:
         if self._cluster:
             return self._cluster.submit(work, unit)
         if self._pool:

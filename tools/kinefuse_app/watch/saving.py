@@ -27,7 +27,7 @@ def save_zones(path: Path, camera: str, options: Options) -> None:
         try:
             document: Any = tomlkit.parse(stored.decode("utf-8-sig").replace("\r\n", "\n"))
             _replace_zones(document["cameras"][camera], options)
-        except (TOMLKitError, UnicodeDecodeError, TypeError):
+        except TOMLKitError, UnicodeDecodeError, TypeError:
             raise OutputError(
                 f"{path} has been changed, and no longer has this camera in good TOML"
             ) from None

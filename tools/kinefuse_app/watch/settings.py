@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from kinefuse.objects.zones import Zones
@@ -19,8 +19,6 @@ from kinefuse_stream.address import Kind, kind_of, normalised, portable, public_
 from kinefuse_stream.errors import UsageError
 from kinefuse_stream.network import MALFORMED
 from kinefuse_stream.reading.frames import ReadOptions
-
-T = TypeVar("T")
 
 _KEYS = ("folder", "serve", "token", "keep_days", "keep_gb", "webhook", "mqtt", "cameras")
 _CAMERA_KEYS = ("source", "fps", "size", "zones", "lines", *FIELDS)
@@ -105,7 +103,7 @@ class _Table:
         except (ValueError, TypeError) as error:
             raise UsageError(f"{self.path}: {(self._prefix + key).rstrip('.')}: {error}") from None
 
-    def get(self, key: str, convert: Callable[[Any], T]) -> T | None:
+    def get[T](self, key: str, convert: Callable[[Any], T]) -> T | None:
         with self.at(key):
             return convert(self.values[key]) if key in self.values else None
 

@@ -19,7 +19,7 @@ from kinefuse_stream.writing.records import Record
 REMEMBERED = 40  # events, with their pictures; the disk may be full, or there may be no log
 _CLIP_CLOCK = re.compile(r"-(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)\.mp4")
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 
 class Archive(NamedTuple):

@@ -125,7 +125,7 @@ class Routes:
             if "h264" in request.query:
                 clip = await self._loop.run_in_executor(self._encoder, as_h264, path)
                 return web.Response(body=clip, content_type="video/mp4")
-        except (OSError, KinefuseError):
+        except OSError, KinefuseError:
             raise web.HTTPNotFound(text="the file cannot be read\n") from None
         return web.FileResponse(path)
 
@@ -139,7 +139,7 @@ class Routes:
             ) from None
         except ValueError as error:
             raise web.HTTPBadRequest(text=f"Not applied: {error}\n") from None
-        except (KeyError, TypeError, AttributeError):
+        except KeyError, TypeError, AttributeError:
             raise web.HTTPBadRequest(
                 text="send a list of shapes, each with its kind and its corners\n"
             ) from None
