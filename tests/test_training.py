@@ -12,7 +12,7 @@ from helpers import WALKERS, save
 import kinefuse
 from kinefuse.motion.measurements import CHANNELS
 from kinefuse.motion.network import Network, shipped
-from train import scenes
+from train import collecting, scenes
 from train.clips import HEIGHT, WIDTH, Dice
 from train.collecting import EVERY, STEP, Collector, samples_of
 from train.footage import Footage, real_clip
@@ -39,7 +39,8 @@ def test_a_seed_gives_one_clip(footage, library, seed):
         assert first[0].picture.shape == (HEIGHT, WIDTH, 3) and first[0].time < first[1].time
 
 
-def test_what_is_collected_is_what_the_network_was_shown(footage):
+def test_what_is_collected_is_what_the_network_was_shown(footage, monkeypatch):
+    monkeypatch.setattr(collecting, "MISLED", 0)
     network, answers = Network(), []
 
     def likelihood(measurements):

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from kinefuse.arrays import Array
-from train.clips import HEIGHT, WIDTH, Clip, Dice, Shot, Wobble
+from train.clips import HEIGHT, WIDTH, YS, Clip, Dice, Shot, Wobble
 
 
 def filmed(dice: Dice, clip: Clip, *, harsh: bool) -> Clip:
@@ -37,12 +37,16 @@ def _exposed(dice: Dice, clip: Clip, harsh: bool) -> Clip:
     flicker, grain = dice.scale(0.003, 0.05) * dice.chance(0.1), _grain(dice.below(3))
     is_grey = mixing[0, 1] > 0
     hunting = Wobble(dice, dice.scale(0.3, 1.2) * dice.chance(0.12), dice.scale(0.2, 3))  # of the focus
+    # A lamp's flicker under a rolling shutter.
+    bands, pitch, roll = dice.scale(0.03, 0.2) * dice.chance(0.05), dice.scale(0.04, 0.4), dice.signed(1, 20)
     for time, picture, truth in clip:
         gains = gain(time)
         level = contrast * np.exp(gains[0] + 0.1 * gains * (not is_grey) + dice.normal(flicker))
         light = cv2.transform(
             picture.astype(np.float32), np.column_stack([level[:, None] * mixing, [veil] * 3])
         )
+        if bands:
+            light *= 1 + bands * np.sin(pitch * YS[:, :1, None] + roll * float(time))
         across, down, both = abs(hunting(time))
         if blur or both:
             light = cv2.GaussianBlur(light, (0, 0), blur + both + across / 2, None, blur + both + down / 2)

@@ -31,6 +31,7 @@ class World:
             self.ground = self._tiled(dice.scale(20, 200) / -camera.pose(0)[1][1], ENDLESS)
             self.backdrop = list(self._surroundings(self.backdrop[0]))
         self._props = [*self._scenery(), *(self._wayside() if camera.travels and dice.chance(0.5) else ())]
+        self._props += self._hoardings() if dice.chance(0.3) else ()
         wind = dice.scale(0.01, 0.03 if camera.travels else 0.15) * dice.chance(0.35)
         plants = [any(card.look.texture is each for each in library.lattices) for card in self._props]
         self._sways = [
@@ -128,6 +129,20 @@ class World:
             yield Card(
                 np.column_stack([shape * (right + slant[0]), down + slant[1], foot - 0.8 * down]), look
             )
+
+    def _hoardings(self) -> Iterator[Card]:
+        """Doors, signs and bins: as plain and vivid as any mover, and mostly behind them."""
+        dice, camera = self._dice, self._camera
+        for _ in range(2 + dice.below(8)):
+            time = dice.between(0, self._duration)
+            (foot, pixel), eye = camera.somewhere(dice, time), camera.pose(time)[1]
+            paint = dice.between(0, 0.3) * recolouring(dice) + np.outer(
+                dice.between(10, 200) + dice.normal(60, 3), [0, 0, 0, 1]
+            )
+            further = 1 if camera.travels else 2
+            right, down = camera.axes(time, further * pixel).T * [[dice.scale(3, 30)], [dice.scale(3, 30)]]
+            frame = np.column_stack([right, down, eye + further * (foot - eye) - down])
+            yield Card(frame, dressed(dice, self._library, dice.scale(2, 20), paint))
 
     def _wayside(self) -> Iterator[Card]:
         """Bushes and trees that the camera passes close by, each a few layers deep."""

@@ -13,6 +13,7 @@ CHANGED = 3.0  # times the noise between two frames
 UNCHANGED_PART = 0.9  # of a ghost, from frame to frame
 AS_GOOD = 1.3  # times the flow's error, within which the camera explains a pixel as well
 GHOSTLY, NOTHING_NEW = -0.35, 0.3  # the mean `edge_ratio` along its outline
+TOO_SMALL_TO_TELL = 30  # fine pixels; a far, slow mover changes no more from frame to frame than noise does
 
 
 @kernel
@@ -49,6 +50,6 @@ def at_rest(
         has_moved[n] = (area[n] > 0) & (
             has_moved[n] | (min(unchanged[n], with_the_camera[n]) < UNCHANGED_PART * area[n])
         )
-        most = GHOSTLY if has_moved[n] else NOTHING_NEW
+        most = GHOSTLY if has_moved[n] or area[n] < TOO_SMALL_TO_TELL else NOTHING_NEW
         ghostly[n] = (unchanged[n] > UNCHANGED_PART * area[n]) & (ratios[n] < most * outline[n])
     return rested, ghostly
