@@ -25,6 +25,7 @@ from kinefuse_stream.limits import DEFAULT_FPS, size_problem
 DEFAULT_PERIOD = 1 / DEFAULT_FPS  # seconds between frames that come without a time
 LONGEST_STEP = 5.0  # seconds; frames further apart, when the ones before were not, are not a pair
 _SHORTEST_STEP = 1e-6  # seconds; velocities would overflow
+_NEWCOMER = 1.0  # seconds in view, within which an object counts as moving since it was first seen
 _ONE_CHANGE = 1.0  # seconds; lamps flicker on, and the exposure takes a few frames to follow
 
 
@@ -120,7 +121,8 @@ class Segmenter:
         )
         zones = self._zones.touched(found.rough, seen.label, [edge / found.factor for edge in seen.box])
         confidence = self._witness.of[seen.id].confidence
-        return Event("motion", self._time, self._time, zones=zones, box=box, confidence=confidence)
+        start = round(self._time - seen.age, 6) if seen.age < _NEWCOMER else self._time
+        return Event("motion", start, self._time, zones=zones, box=box, confidence=confidence)
 
     def expect_glitch(self) -> None:
         """The next frame may differ from the last through a fault in decoding, which is no mover."""

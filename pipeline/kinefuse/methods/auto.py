@@ -25,7 +25,11 @@ from kinefuse.spatial.images import ArrayImage, Image
 from kinefuse.spatial.working import Exposure, WorkingFrame, downscale_factor, padded
 
 SWEEPS = 2
+STEADY_AFTER = 1.0  # seconds; a camera that goes straight ahead passes for still in most frames
 PARALLAX_HABIT = 0.15  # the part of the time that any place stirs before a moving camera
+SIDE_TRUST = (
+    0.15  # at the sides of a moving view, where the nearest scenery sweeps past too fast for the flow
+)
 
 
 def default_window(factor: int) -> int:
@@ -76,7 +80,7 @@ class AutoMethod:
         """Training brings a `likelihood` of its own."""
         self._likelihood, self._options, self._ids = likelihood or Network(), options, ids
         self._previous: WorkingFrame | None = None
-        self._changes, self.is_steady = ChangeDetector(), True
+        self._changes, self._still_for = ChangeDetector(), math.inf
         self.restrict(None)
 
     def restrict(self, allowed: Labels | None) -> None:
@@ -88,6 +92,10 @@ class AutoMethod:
     def is_idle(self) -> bool:
         """Whether it is following nothing, not even a doubtful newcomer."""
         return self._previous is not None and not self._tracker.tracks
+
+    @property
+    def is_steady(self) -> bool:
+        return self._still_for > STEADY_AFTER
 
     def step(self, image: Image, elapsed: float, *, glitch: bool = False) -> Segmentation:
         """With a `glitch`, the frame is taken for the scene as it now looks."""
@@ -109,8 +117,9 @@ class AutoMethod:
         elif glitch or change == "light":  # the flow is worthless, so this frame keeps the last one's movers
             self._field.relight(self._expose_afresh(small))
         else:
-            self.is_steady = not self._field.background.register(frame, pair)
-            if self.is_steady:
+            has_moved = self._field.background.register(frame, pair)
+            self._still_for = 0 if has_moved else self._still_for + elapsed
+            if not has_moved:
                 pair = self._matcher.held_still(pair)
             self._follow(small, frame, previous, pair)
             return self.segmentation(image, motion=pair.camera)
@@ -129,7 +138,7 @@ class AutoMethod:
 
     def _follow(self, small: Picture, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> None:
         movers, elapsed = (
-            self._field.update(frame, previous, pair, is_steady=self.is_steady),
+            self._field.update(frame, previous, pair, is_steady=self._still_for > 0),
             pair.clock.elapsed,
         )
         if self.small_allowed is not None:
@@ -174,6 +183,7 @@ class AutoMethod:
         seen, row, factor, step = self._seen, track.label - 1, self._factor, 0 if change else self._elapsed
         left, top, right, bottom = (factor * seen.boxes[row]).tolist()
         (x, y), (u, v) = track.speedometer.velocity, seen.velocities[row].tolist()
+        is_at_a_side = left <= 0 or right >= factor * (self._rough.shape[1] - 1)
         return Observation(
             id=track.id,
             label=track.label,
@@ -181,7 +191,9 @@ class AutoMethod:
             girth=factor * math.sqrt(seen.areas[row]),
             velocity=(factor * x, factor * y),
             flow=(factor * u * step, factor * v * step),
+            age=track.seen_for,
             sureness=float(seen.sureness[row]),
             stirring=0 if change else float(seen.stirring[row]),
             habit=max(float(track.habit), 0 if self.is_steady else PARALLAX_HABIT),
+            trust=SIDE_TRUST if is_at_a_side and not self.is_steady else 1,
         )

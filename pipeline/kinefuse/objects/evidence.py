@@ -8,12 +8,13 @@ from kinefuse.running import fading
 
 # Lengths are parts of the frame's size, the square root of its area.
 INSECT, LARGE = 0.06, 0.17  # girths; beyond the first a thing needs ever less time, as no insect is large
+MOST_BULK = 8.0  # times the rate of a small thing, that size can add
 LEAST_SURENESS = 0.25  # a speck is never sure
 LONGEST_GLIMPSE = 0.5  # seconds that one frame can count for
 MEMORY = 5.0  # seconds of moving
 SOLID = 0.25  # of its box; a thread or a twig fills less
 FAR_ENOUGH = 0.02  # and its own girth, beyond which it has travelled and not swayed
-ON_THE_SPOT = 2.0  # girths a second, at most
+GLINT = 0.025  # a girth; what is smaller and stays where it is may be a twinkle
 HABITUAL = 0.4  # of how much it stirs now; if the place stirred that much before, it is the place's own way
 KNOWN_AFTER = 4.0  # seconds of watching, before which the place's own way is not known
 STIRRING = 0.05  # of its pixels
@@ -53,7 +54,8 @@ class Evidence:
         size = min(girth, LARGE)
         # The network is seldom in doubt of a large mover.
         sureness = max(seen.sureness, LEAST_SURENESS) ** (0.5 + 4 * (size / LARGE) ** 2)
-        rate = (1 + (size / INSECT) ** 2) * sureness * solidity**2 * self._unlike_the_scene(seen, girth)
+        bulk = 1 + min((size / INSECT) ** 3, MOST_BULK)
+        rate = bulk * seen.trust * sureness * solidity**2 * self._unlike_the_scene(seen, girth)
         self.weight += rate * glimpse - fading(glimpse, MEMORY) * self.weight
         self.moved_at = time
         return True
@@ -63,7 +65,8 @@ class Evidence:
         travel = min(self._reach / (FAR_ENOUGH + girth), 1) ** 3
         straightness = min(2 * self._reach / (self._path + 1e-9), 1) if self._reach < 4 * girth else 1
         novelty = max(1 - seen.habit / (HABITUAL * max(seen.stirring, STIRRING)), 0)
-        return max(travel * straightness, novelty * self._known)
+        is_no_glint = min(max(girth / GLINT, self._reach / (2 * girth)), 1) ** 2
+        return max(travel * straightness, novelty * self._known * is_no_glint)
 
     def _has_strode(self, time: float) -> bool:
         """A slow mover hardly stirs. An outline also flickers, but then no texture goes its way."""

@@ -18,9 +18,11 @@ class Observation(NamedTuple):
     girth: float  # the square root of its area
     velocity: tuple[float, float]  # a second
     flow: tuple[float, float]  # how far its texture moved since the last frame
+    age: float = 0  # seconds in view, those before it had an id included
     sureness: float = 1  # the rest are from 0 to 1
     stirring: float = 1  # the part of its pixels that are changing
     habit: float = 0  # the part of the time that the scene there did, before it came
+    trust: float = 1  # in the segmentation, at that place
 
     @property
     def centre(self) -> complex:
