@@ -5,6 +5,7 @@ import os
 os.environ.update(NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # each process has one core
 
 from contextlib import closing
+from copy import deepcopy
 from pathlib import Path
 
 import click
@@ -25,6 +26,8 @@ from train.unet import UNet
 @click.option("--rounds", default=1200)
 @click.option("--steps", default=60, help="In a round.")
 @click.option("--batch", default=16, help="Samples in a step.")
+@click.option("--rate", default=2e-3, help="The highest learning rate.")
+@click.option("--start", type=click.Path(exists=True, path_type=Path), help="A network to go on from.")
 @click.option("--workers", default=1, help="Processes that collect samples.")
 @click.option("--memory", default=12.0, help="Gigabytes of samples to learn from, on the device.")
 @click.option("--device", default="cpu", help="PyTorch's name for it, such as cuda.")
@@ -36,19 +39,26 @@ def train(
     rounds: int,
     steps: int,
     batch: int,
+    rate: float,
+    start: Path | None,
     workers: int,
     memory: float,
     device: str,
     folds: bool,
 ) -> None:
     """Train the likelihood on the sequences in FOOTAGE, and write OUT/likelihood.onnx."""
+    if start and folds:
+        raise click.UsageError("--folds cannot go with --start, whose network may have seen both folds")
     out.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     torch.backends.cudnn.benchmark = True
     collecting = Workers(Collector(footage, seed), workers, seed)
     samples = Memory(int(memory * 1e9 / SAMPLE.itemsize), device)
-    learners = [Learner(UNet().to(device), without, seed) for without in (None, *range(FOLDS * folds))]
+    first = UNet.from_onnx(start.read_bytes()) if start else UNet()
+    learners = [
+        Learner(deepcopy(first).to(device), without, rate, seed) for without in (None, *range(FOLDS * folds))
+    ]
     with closing(collecting.rounds(learners, samples)) as fresh, trange(rounds, unit="round") as bar:
         for progress, _, _ in zip(
             np.linspace(0, 1, rounds * steps).reshape(rounds, -1), bar, fresh, strict=False

@@ -17,7 +17,7 @@ from train.clips import Dice
 from train.collecting import SAMPLE, SHIPPED_ONLY, STEP, Collector
 from train.unet import UNet, loss_of
 
-RATE, WEIGHT_DECAY = 2e-3, 0.05
+WEIGHT_DECAY = 0.05
 WARMING, DECAYING = 0.01, 0.7  # the first part of training, over which the rate rises, and the last
 SHARE = 200  # samples that each process collects in a round
 AHEAD = 2  # rounds
@@ -52,13 +52,13 @@ class Memory:
 
 
 class Learner:
-    def __init__(self, network: UNet, without: int | None, seed: int) -> None:
-        self.network, self.without, self._dice = network, without, Dice(seed)
+    def __init__(self, network: UNet, without: int | None, rate: float, seed: int) -> None:
+        self.network, self.without, self._rate, self._dice = network, without, rate, Dice(seed)
         matrices = [each for each in network.parameters() if each.ndim == 2 and min(each.shape) >= 16]
         others = [each for each in network.parameters() if all(each is not matrix for matrix in matrices)]
         self._optimisers = (
-            torch.optim.Muon(matrices, RATE, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, RATE, weight_decay=0),
+            torch.optim.Muon(matrices, rate, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(others, rate, weight_decay=0),
         )
 
     def learn(self, memory: Memory, progress: Array, batch: int) -> float:
@@ -69,7 +69,7 @@ class Learner:
             progress.tolist(), torch.from_numpy(chosen).to(memory.truths.device), strict=True
         ):
             for optimiser in self._optimisers:
-                optimiser.param_groups[0]["lr"] = RATE * min(done / WARMING, 1, (1 - done) / DECAYING)
+                optimiser.param_groups[0]["lr"] = self._rate * min(done / WARMING, 1, (1 - done) / DECAYING)
             losses.append(self._step(memory.measurements[places], memory.truths[places]))
         return float(torch.stack(losses).mean())
 

@@ -2,7 +2,9 @@
 
 import io
 import warnings
+from typing import Self
 
+import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -56,6 +58,17 @@ class UNet(nn.Module):  # type: ignore[misc]
             planes = merge(skip + functional.interpolate(up(planes), scale_factor=2.0)).relu()
         odds: Tensor = self.head(planes)
         return odds
+
+    @classmethod
+    def from_onnx(cls, content: bytes) -> Self:
+        """The export keeps the names of the biases alone, so a kernel is known by the bias beside it."""
+        network, graph = cls(), onnx.load_from_string(content).graph
+        stored = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer}
+        state = dict[str, Tensor]()
+        for _, kernel, bias in (node.input for node in graph.node if node.op_type == "Conv"):
+            state |= {bias: stored[bias], bias.replace("bias", "weight"): stored[kernel].flatten(1)}
+        network.load_state_dict(state)
+        return network
 
     def to_onnx(self) -> bytes:
         file, sides = io.BytesIO(), {"measurements": {2: "height", 3: "width"}}

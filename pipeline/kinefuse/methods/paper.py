@@ -104,6 +104,6 @@ class PaperMethod:
             box, velocity = (x, y, x + width, y + height), (u / elapsed, v / elapsed)
             # It has no model of the scene, so only travel speaks for an object.
             observations.append(
-                Observation(id_, label, box, math.sqrt(areas[label]), velocity, (u, v), 1, 0, 1)
+                Observation(id_, label, box, math.sqrt(areas[label]), velocity, (u, v), stirring=0, habit=1)
             )
         return observations
