@@ -28,12 +28,7 @@ def test_movers_are_found(camera):
     assert overlap([result.labels for result in results[half:]], truths[half:]) > 0.7
 
 
-BY_ITS_LOOKS = pytest.mark.xfail(reason="a vivid prop is taken for a mover while the camera moves")
-
-
-@pytest.mark.parametrize(
-    "camera", [pytest.param(name, marks=[BY_ITS_LOOKS] * (name in ("pan", "shake"))) for name in CAMERAS]
-)
+@pytest.mark.parametrize("camera", CAMERAS)
 def test_an_empty_scene_stays_empty(camera):
     results, _, events = watch(Scene(props=8, seed=3, **CAMERAS[camera]))
     assert np.mean([result.labels > 0 for result in results]) < 0.001
@@ -104,6 +99,14 @@ def test_a_mover_of_10_by_20_pixels_is_seen_at_1080p():
         result = segmenter.update(picture, index / 15)
     assert len(result.objects) == 1 and result.labels[500:520, left : left + 10].mean() > 0.5
     assert result.objects[0].area < 4 * 10 * 20
+
+
+def test_a_far_slow_mover_is_not_taken_for_a_ghost():
+    far = Mover([(1, 0.6, 0.5), (6, 0.68, 0.5)], (0.016, 0.035), (30, 30, 30))
+    scene = Scene([far], (1280, 720), seconds=5, fps=10)
+    empty = replace(scene, movers=()).frame(0)[0]
+    results, _, _ = watch(scene, lambda picture, time: picture if time >= 1 else empty)
+    assert np.mean([bool(result.objects) for result in results[20:]]) > 0.9
 
 
 @pytest.mark.parametrize(

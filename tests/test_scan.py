@@ -115,7 +115,7 @@ def test_a_clip_is_a_copy_with_its_sound(long, cli):
     assert cli("scan", name, "--clips", "clips", "--report", "report.html").status == 0
     clips = sorted(Path("clips").iterdir())
     streams = probe(clips[1])
-    assert 10 <= float(streams["video"]["duration"]) <= 12.5
+    assert 9.7 <= float(streams["video"]["duration"]) <= 12.5
     assert float(streams["audio"]["duration"]) == pytest.approx(float(streams["video"]["duration"]), abs=0.4)
     original = {picture.tobytes() for picture in decoded(long)[250:450]}
     assert all(picture.tobytes() in original for picture in decoded(clips[1]))

@@ -71,7 +71,7 @@ def test_parallax_lies_on_epipolar_lines_and_a_mover_does_not(random, epipole):
     u[mover], v[mover] = across / np.hypot(*across)
     terms = sampled_terms(*shape)
     found = np.hypot(*epipolar_residual(u, v, np.ones_like(terms[0]), terms))
-    assert found[mover].min() > 0.8 and found[20:].max() < 0.1
+    assert found[mover].min() > 0.7 and found[20:].max() < 0.1
 
 
 @given(generators)

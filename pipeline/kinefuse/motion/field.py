@@ -18,6 +18,7 @@ from kinefuse.spatial.working import WorkingFrame
 FORGETTING = 1.5  # seconds that the network needs to forget a mover, as it is shown its own past
 SURE = f32(12)  # log-odds
 SPECK, MOST_SPECK = -1.5, 12  # log-odds, and fine pixels
+FROZEN, FROZEN_SIDE = 0.02, 15  # square grey levels from the model, over so many coarse pixels a side
 BETA = 0.15  # log-odds for each neighbour that agrees
 
 
@@ -42,7 +43,10 @@ class MotionField:
         if self._released.any():
             unchanged = pair.camera_error < CHANGED * pair.noise
             self._released = (self._released - pair.clock.elapsed).clip(0) * unchanged
-        movers, cover, self.odds, self.belief = decided(self._likelihood(self._tensor)[0], self._released)
+        # In a picture without noise, such as a test card, the network would go by looks alone.
+        is_frozen = cv2.blur(comparison.square + pair.was_mover, (FROZEN_SIDE,) * 2) < FROZEN
+        quarters = self._likelihood(self._tensor)[0]
+        movers, cover, self.odds, self.belief = decided(quarters, self._released + is_frozen)
         self.background.learn(frame, cover, pair.clock)
         return movers | _specks(self.odds) if is_steady else movers
 

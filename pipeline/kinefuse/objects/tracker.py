@@ -16,10 +16,12 @@ from kinefuse.objects.parting import LEAST_PARTING_SPEED, abreast, are_abreast, 
 from kinefuse.objects.track import ESTABLISHED_AFTER, Track
 
 REMEMBERED_FOR = 2.0  # seconds that an established object may be out of sight
-DISTINCT_AFTER = 0.5  # seconds apart, after which two objects that touch are two until they move as one
+DISTINCT_AFTER = 0.2  # seconds apart, after which two objects that touch are two until they move as one
 INDEPENDENT_AFTER = 1.5  # and even then
 PARTING_AFTER = 0.25  # seconds that a blob must look like two objects before it is
 LEAST_VISIBLE = 0.12  # of its area; an object that wins less of a blob is taken to be hidden
+PEER_SIZE, LEAST_PEER = 0.4, 30  # of the other's area, and fine pixels
+PEER_LOOKS = 0.35  # the Bhattacharyya coefficient of their colours
 COVERED = 0.4  # of an object's box, by a blob's, for it to be in that blob
 
 
@@ -194,6 +196,8 @@ def _seniority(track: Track) -> tuple[bool, float]:
 def _host(blob: int, owners: list[list[Track]], blobs: Blobs) -> Track | None:
     """The object that a new blob is a piece of: one close by that moves the same way."""
     for other in map(int, neighbours(blobs.boxes, blobs.areas, blob)):
+        if _are_peers(blobs, blob, other):
+            continue
         for track in owners[other]:
             senior = track.established or other < blob
             alike = _alike(blobs.velocities[blob], blobs.velocities[other])
@@ -202,6 +206,14 @@ def _host(blob: int, owners: list[list[Track]], blobs: Blobs) -> Track | None:
             if senior and alike and fits and track not in owners[blob]:
                 return track
     return None
+
+
+def _are_peers(blobs: Blobs, one: int, other: int) -> bool:
+    """Whether two blobs are of like size and unlike colours, as neighbours are, and pieces seldom."""
+    smaller, larger = sorted(blobs.areas[[one, other]].tolist())
+    if smaller <= max(PEER_SIZE * larger, LEAST_PEER):
+        return False
+    return bool(np.sqrt(blobs.colours[one] * blobs.colours[other]).sum() < PEER_LOOKS)
 
 
 def _is_scattered(blobs: Blobs, blob: int) -> bool:

@@ -86,6 +86,8 @@ def check_targets(
         seen.add(found)
         if target != "-":
             with writing_to(target):
+                with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                    Path(target).stat()  # names a folder that may not be entered, which `is_dir` hides
                 if not (makes_folders or target in folders or Path(target).parent.is_dir()):
                     raise OutputError(
                         f"{target}: the folder {Path(target).parent} does not exist; make it first"
