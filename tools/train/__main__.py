@@ -60,9 +60,8 @@ def train(
         Learner(deepcopy(first).to(device), without, rate, seed) for without in (None, *range(FOLDS * folds))
     ]
     with closing(collecting.rounds(learners, samples)) as fresh, trange(rounds, unit="round") as bar:
-        for progress, _, _ in zip(
-            np.linspace(0, 1, rounds * steps).reshape(rounds, -1), bar, fresh, strict=False
-        ):
+        schedule = np.linspace(0, 1, rounds * steps).reshape(rounds, -1)
+        for _, progress, _ in zip(bar, schedule, fresh, strict=False):
             bar.set_postfix(loss=np.mean([learner.learn(samples, progress, batch) for learner in learners]))
     for learner in learners:
         name = "likelihood" if learner.without is None else f"without-{learner.without}"
