@@ -41,6 +41,11 @@ class Features(NamedTuple):
     habit: Field
 
 
+def likeness(colours: Array, other: Array) -> float:
+    """The Bhattacharyya coefficient of two histograms."""
+    return float(np.sqrt(colours * other).sum())
+
+
 def find_blobs(movers: Labels, least_area: int) -> tuple[Labels, Array, int]:
     """Number the blobs from 1, the largest first, leaving out specks. Also gives their flat indices."""
     count, components = cv2.connectedComponents(movers, connectivity=8, ltype=cv2.CV_16U)

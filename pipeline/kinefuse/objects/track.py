@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
 from kinefuse.kernels.maths import TINY
 from kinefuse.objects.appearance import blank_template
-from kinefuse.objects.blobs import Blobs
+from kinefuse.objects.blobs import Blobs, likeness
 from kinefuse.objects.velocity import Speedometer
 from kinefuse.running import fading
 
@@ -89,7 +87,7 @@ class Track:
     def observe_in_company(self, blobs: Blobs, row: int, aligned: list[float], elapsed: float) -> None:
         """Correct it by where its template was found, as far as the pixels that it won are its own."""
         seen, area = blobs.boxes[row].tolist(), float(blobs.areas[row])
-        looks = float(np.sqrt(self.colours * blobs.colours[row]).sum())
+        looks = likeness(self.colours, blobs.colours[row])
         trust = min(area / self.area, self.area / area) * looks**2
         gain, resizing = (
             trust**2 * fading(elapsed, 3 * VELOCITY_MEMORY),

@@ -10,7 +10,7 @@ from kinefuse.arrays import Array, Labels
 from kinefuse.flow.camera import shifts_at
 from kinefuse.markov.gaussians import nearest
 from kinefuse.objects.appearance import align, learn
-from kinefuse.objects.blobs import MOST_BLOBS, Blobs, Features, find_blobs, measure
+from kinefuse.objects.blobs import MOST_BLOBS, Blobs, Features, find_blobs, likeness, measure
 from kinefuse.objects.matching import affinities, assignment, neighbours
 from kinefuse.objects.parting import LEAST_PARTING_SPEED, abreast, are_abreast, going_apart
 from kinefuse.objects.track import ESTABLISHED_AFTER, Track
@@ -213,7 +213,7 @@ def _are_peers(blobs: Blobs, one: int, other: int) -> bool:
     smaller, larger = sorted(blobs.areas[[one, other]].tolist())
     if smaller <= max(PEER_SIZE * larger, LEAST_PEER):
         return False
-    return bool(np.sqrt(blobs.colours[one] * blobs.colours[other]).sum() < PEER_LOOKS)
+    return likeness(blobs.colours[one], blobs.colours[other]) < PEER_LOOKS
 
 
 def _is_scattered(blobs: Blobs, blob: int) -> bool:
