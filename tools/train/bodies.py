@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kinefuse.arrays import Array
-from train.clips import Dice, recolouring
+from train.clips import Dice, plain, recolouring
 from train.raster import RECTANGLE, Look
 from train.textures import Library, Texture
 
@@ -30,9 +30,7 @@ def _clothes(dice: Dice) -> Array:
     if dice.chance(0.3):  # a black coat, which is no shadow
         return colours * dice.between(0.05, 0.3)
     if dice.chance(0.35):  # plain paint
-        return colours * 0.15 + np.outer(
-            dice.between(10, 220) + dice.normal(dice.scale(15, 70), 3), [0, 0, 0, 1]
-        )
+        return colours * 0.15 + plain(dice.between(10, 220) + dice.normal(dice.scale(15, 70), 3))
     return colours
 
 
@@ -52,7 +50,7 @@ def speck(dice: Dice, library: Library) -> Body:
     """Someone far away."""
     shade = dice.between(0, 70) if dice.chance(0.6) else dice.between(0, 255)
     look, width = (
-        dressed(dice, library, 5.0, np.outer(shade + dice.normal(15, 3), [0, 0, 0, 1])),
+        dressed(dice, library, 5.0, plain(shade + dice.normal(15, 3))),
         dice.scale(0.35, 2),
     )
     return lambda _: [(_part(0, -1, width, 1), look)]

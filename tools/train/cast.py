@@ -110,6 +110,7 @@ class Cast:
             (before, eye), (after, later) = camera.pose(time), camera.pose(time + 0.1)
             velocity = 0.15 * velocity + 10 * (later + np.linalg.solve(after, before @ (foot - eye)) - foot)
             velocity[1] *= not camera.travels
+            velocity += camera.velocity * dice.between(0, 0.5) * (camera.kind == "drive")  # or is overtaken
             speed = float(np.linalg.norm(velocity)) / pixel
         elif height > 8 and not camera.travels and dice.chance(0.12):  # it works on the spot, or creeps
             velocity *= min(3 / (speed * self._times[-1]), 1)

@@ -58,6 +58,11 @@ class Wobble:
         return np.asarray((self._amplitudes * waves).sum(axis=0))
 
 
+def plain(colour: Array) -> Array:
+    """The (3, 4) affine map of BGR that gives one colour everywhere."""
+    return np.outer(colour, [0, 0, 0, 1])
+
+
 def recolouring(dice: Dice, strength: float = 1) -> Array:
     """A (3, 4) affine map of BGR that swaps channels, and changes saturation, contrast and brightness."""
     order = dice.generator.permutation(3) if dice.chance(0.5 * strength) else np.arange(3)

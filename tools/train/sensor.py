@@ -27,7 +27,7 @@ def _grain(coarseness: int) -> Array:
 
 def _exposed(dice: Dice, clip: Clip, harsh: bool) -> Clip:
     mixing = np.tile([0.2, 0.4, 0.4], (3, 1)) if dice.chance(0.22) else np.eye(3)
-    contrast, veil, noise, blur = 1.0, 0.0, dice.scale(0.1, 1.5), 0.0
+    contrast, veil, noise, blur = 1.0, 0.0, dice.scale(0.1, 1.5) * dice.chance(0.8), 0.0
     if harsh:
         if dice.chance(0.35):  # night or fog
             contrast = dice.scale(0.1, 0.7)

@@ -8,7 +8,7 @@ import numpy as np
 from kinefuse.arrays import Array
 from train.bodies import dressed, whole
 from train.cameras import Camera
-from train.clips import Dice, Wobble, recolouring
+from train.clips import Dice, Wobble, plain, recolouring
 from train.raster import ENDLESS, RECTANGLE, Card, Look
 from train.textures import Library
 
@@ -48,9 +48,7 @@ class World:
         dice, texture = self._dice, self._library.surface(self._dice)
         colours = recolouring(dice, 0.7)
         if self._camera.travels and dice.chance(0.4):  # a plain one
-            colours = colours * dice.between(0, 0.15) + np.outer(
-                dice.between(130, 230) + dice.normal(15, 3), [0, 0, 0, 1]
-            )
+            colours = colours * dice.between(0, 0.15) + plain(dice.between(130, 230) + dice.normal(15, 3))
         reach = self._camera.focal * dice.scale(1, 2)
         window = np.array([*(texture.size / 2 + dice.normal(25, 2)), reach * dice.signed(1, 1), reach])
         return Card(FAR * np.eye(3), Look(texture, window, colours, ENDLESS))
@@ -74,9 +72,7 @@ class World:
     def _markings(self, heading: Array, across: Array) -> Iterator[Card]:
         """Solid and dashed lines on the road."""
         dice = self._dice
-        paint = self._tiled(5, RECTANGLE)._replace(
-            colours=np.outer(dice.between(170, 255) + dice.normal(15, 3), [0, 0, 0, 1])
-        )
+        paint = self._tiled(5, RECTANGLE)._replace(colours=plain(dice.between(170, 255) + dice.normal(15, 3)))
         for _ in range(1 + dice.below(4)):
             line, width, pitch = (
                 dice.signed(0.8, 7) * across,
@@ -136,8 +132,8 @@ class World:
         for _ in range(2 + dice.below(8)):
             time = dice.between(0, self._duration)
             (foot, pixel), eye = camera.somewhere(dice, time), camera.pose(time)[1]
-            paint = dice.between(0, 0.3) * recolouring(dice) + np.outer(
-                dice.between(10, 200) + dice.normal(60, 3), [0, 0, 0, 1]
+            paint = dice.between(0, 0.3) * recolouring(dice) + plain(
+                dice.between(10, 200) + dice.normal(60, 3)
             )
             further = 1 if camera.travels else 2
             right, down = camera.axes(time, further * pixel).T * [[dice.scale(3, 30)], [dice.scale(3, 30)]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinefuse.arrays import Array, Field
-from kinefuse.flow.camera import STILL_PREFERRED, TERMS, at_samples, is_past, photometric_cost, warped_samples
+from kinefuse.flow.camera import TERMS, at_samples, is_past, photometric_cost, warped_samples
 from kinefuse.flow.robust import robust_fit
 from kinefuse.kernels.compiled import f32, helper, inlined, kernel
 from kinefuse.kernels.formulas import formula
@@ -17,9 +17,11 @@ _PERCENT = 100.0  # the gain's unit, which makes its terms about as large as the
 
 @kernel
 def register(
-    model: Field, luma: Field, camera: Array, terms: Field, was_mover: Field
+    model: Field, luma: Field, camera: Array, terms: Field, was_mover: Field, preference: float
 ) -> tuple[Array, Array, float]:
     """Refine the flow's camera on the fine `model` itself, so that errors don't add up from frame to frame.
+
+    No motion is chosen while its cost is under `preference` times the flow's.
 
     Returns:
         The (2, TERMS) motion in fine pixels, the (TERMS,) gain less one, and the motion's mean size.
@@ -30,7 +32,7 @@ def register(
     observed, across, down = _probed(luma, terms)
     # A river or a lorry that fills the view can carry the flow's camera off with it; the model knows better.
     moving = photometric_cost(observed, warped_samples(model, motion, terms, 2), weights)
-    if photometric_cost(observed, warped_samples(model, still, terms, 2), weights) < STILL_PREFERRED * moving:
+    if photometric_cost(observed, warped_samples(model, still, terms, 2), weights) < preference * moving:
         motion = still
 
     fit = np.zeros((1, 2 * _AFFINE + TERMS))

@@ -25,7 +25,6 @@ from kinefuse.spatial.images import ArrayImage, Image
 from kinefuse.spatial.working import Exposure, WorkingFrame, downscale_factor, padded
 
 SWEEPS = 2
-STEADY_AFTER = 1.0  # seconds; a camera that goes straight ahead passes for still in most frames
 PARALLAX_HABIT = 0.15  # the part of the time that any place stirs before a moving camera
 SIDE_TRUST = (
     0.15  # at the sides of a moving view, where the nearest scenery sweeps past too fast for the flow
@@ -80,7 +79,7 @@ class AutoMethod:
         """Training brings a `likelihood` of its own."""
         self._likelihood, self._options, self._ids = likelihood or Network(), options, ids
         self._previous: WorkingFrame | None = None
-        self._changes, self._still_for = ChangeDetector(), math.inf
+        self._changes = ChangeDetector()
         self.restrict(None)
 
     def restrict(self, allowed: Labels | None) -> None:
@@ -95,7 +94,7 @@ class AutoMethod:
 
     @property
     def is_steady(self) -> bool:
-        return self._still_for > STEADY_AFTER
+        return self._previous is None or self._field.background.is_steady
 
     def step(self, image: Image, elapsed: float, *, glitch: bool = False) -> Segmentation:
         """With a `glitch`, the frame is taken for the scene as it now looks."""
@@ -117,9 +116,8 @@ class AutoMethod:
         elif glitch or change == "light":  # the flow is worthless, so this frame keeps the last one's movers
             self._field.relight(self._expose_afresh(small))
         else:
-            has_moved = self._field.background.register(frame, pair)
-            self._still_for = 0 if has_moved else self._still_for + elapsed
-            if not has_moved:
+            self._field.background.register(frame, pair)
+            if not self._field.background.has_moved:
                 pair = self._matcher.held_still(pair)
             self._follow(small, frame, previous, pair)
             return self.segmentation(image, motion=pair.camera)
@@ -137,10 +135,7 @@ class AutoMethod:
         self._rough, self._flow = np.zeros(frame.luma.shape, np.uint8), (np.zeros_like(frame.soft),) * 2
 
     def _follow(self, small: Picture, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> None:
-        movers, elapsed = (
-            self._field.update(frame, previous, pair, is_steady=self._still_for > 0),
-            pair.clock.elapsed,
-        )
+        movers, elapsed = self._field.update(frame, previous, pair), pair.clock.elapsed
         if self.small_allowed is not None:
             movers &= self.small_allowed
         self._flow, stirring = pair.residual, self._field.background.stirring

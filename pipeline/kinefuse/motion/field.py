@@ -33,9 +33,7 @@ class MotionField:
         self.belief = np.zeros_like(first.soft)  # the chance of a mover, on the coarse grid
         self.odds = np.zeros_like(first.luma)  # and its log-odds, on the fine one
 
-    def update(
-        self, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair, *, is_steady: bool
-    ) -> Labels:
+    def update(self, frame: WorkingFrame, previous: WorkingFrame, pair: FramePair) -> Labels:
         """1 where something moves, on the fine grid."""
         comparison = self.background.compare(frame, pair)
         self._history = advanced(self._history, pair)
@@ -48,7 +46,7 @@ class MotionField:
         quarters = self._likelihood(self._tensor)[0]
         movers, cover, self.odds, self.belief = decided(quarters, self._released + is_frozen)
         self.background.learn(frame, cover, pair.clock)
-        return movers | _specks(self.odds) if is_steady else movers
+        return movers if self.background.has_moved else movers | _specks(self.odds)
 
     def release(self, pair: FramePair, labels: Labels, hold: float) -> None:
         """From the next frame on, ghosts and objects that have rested for `hold` seconds are scene."""
