@@ -27,7 +27,7 @@ from train.scenes import restaged_clip, synthetic_clip
 from train.textures import Library
 
 STEP = 1 / 32  # of the stored measurements
-KEPT = 0.5  # of the frames; neighbours teach little that is new
+KEPT = 0.8  # of the frames
 REAL = 0.4  # of the clips
 MISLED = 0.35  # of the clips
 STEADY_WEIGHT = 2.0  # of a sequence that is not DAVIS's, of which there are few

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from kinefuse.arrays import Array
+from kinefuse.motion.measurements import ACROSS, FINE_PLANES
 from train.clips import Dice
 from train.collecting import SAMPLE, SHIPPED_ONLY, STEP, Collector
 from train.unet import UNet, loss_of
@@ -74,6 +75,7 @@ class Learner:
         return float(torch.stack(losses).mean())
 
     def _step(self, measurements: Tensor, truths: Tensor) -> Tensor:
+        mirror(measurements[::2], truths[::2])
         halved = measurements.is_cuda or torch.cpu.get_capabilities().get("avx512_bf16", False)
         with torch.autocast(measurements.device.type, torch.bfloat16, enabled=halved):
             planes = measurements.permute(0, 3, 1, 2).to(torch.bfloat16 if halved else torch.float32)
@@ -85,6 +87,15 @@ class Learner:
         for optimiser in self._optimisers:
             optimiser.step()
         return loss.detach()
+
+
+def mirror(measurements: Tensor, truths: Tensor) -> None:
+    """Turn samples from left to right, in place. It makes new ones at no cost to the collectors."""
+    measurements[:], truths[:] = measurements.flip(2), truths.flip(2)
+    fine = measurements[..., : 4 * FINE_PLANES].unflatten(3, (-1, 2))  # a left pixel and a right one
+    fine[:] = fine.flip(4)
+    for channel in ACROSS:
+        measurements[..., channel].neg_()
 
 
 class Workers:

@@ -22,6 +22,7 @@ from kinefuse.spatial.working import BINS, WorkingFrame
 FINE_PLANES, COARSE_PLANES = 4, 32
 CHANNELS = 4 * FINE_PLANES + COARSE_PLANES  # a fine plane goes in as four coarse ones
 BRIEF_SPEED = 4 * FINE_PLANES + 17  # the channel that holds it
+ACROSS = (4 * FINE_PLANES + 12, 4 * FINE_PLANES + 14)  # the channels whose sign a mirror turns
 LIMIT = f32(127 / 32)  # training stores the measurements as bytes, in steps of 1/32
 MATURE, RESTED = 20.0, 3.0  # frames of a model and seconds of rest; training clips are too short to show more
 BRIEF, LONG = 0.25, 1.0  # seconds; what sways goes nowhere over the second
