@@ -18,6 +18,8 @@ from train.collecting import SAMPLE, Collector
 from train.fitting import Learner, Memory, Workers
 from train.unet import UNet
 
+SAVED_EVERY = 50  # rounds
+
 
 @click.command(context_settings={"show_default": True})
 @click.argument("footage", type=click.Path(exists=True, path_type=Path))
@@ -61,11 +63,11 @@ def train(
     ]
     with closing(collecting.rounds(learners, samples)) as fresh, trange(rounds, unit="round") as bar:
         schedule = np.linspace(0, 1, rounds * steps).reshape(rounds, -1)
-        for _, progress, _ in zip(bar, schedule, fresh, strict=False):
+        for done, progress, _ in zip(bar, schedule, fresh, strict=False):
             bar.set_postfix(loss=np.mean([learner.learn(samples, progress, batch) for learner in learners]))
-    for learner in learners:
-        name = "likelihood" if learner.without is None else f"without-{learner.without}"
-        (out / f"{name}.onnx").write_bytes(learner.network.to_onnx())
+            if (rounds - 1 - done) % SAVED_EVERY == 0:
+                for learner in learners:
+                    learner.save(out)
 
 
 if __name__ == "__main__":

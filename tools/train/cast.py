@@ -47,7 +47,9 @@ class Cast:
         """From none to many movers, and some of their like that never move."""
         dice, travels = self._dice, self._camera.travels
         count = 0 if dice.chance(0.35 if travels else 0.2) else int(dice.scale(1, 8))
-        usual = dice.scale(1.3, 10) if is_wide else dice.scale(7, 100 / math.sqrt(count or 1))
+        usual = dice.scale(1.5, 14) if is_wide else dice.scale(7, 100 / math.sqrt(count or 1))
+        if usual < 14 and dice.chance(0.6):  # a frame costs the same however many examples it holds
+            count *= 2 + dice.below(4)
         if count and not (travels or is_wide) and dice.chance(0.15):
             count -= 1
             self.add("always", HEIGHT * dice.scale(0.6, 1.3))  # a lorry, or someone at the lens

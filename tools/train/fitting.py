@@ -74,6 +74,10 @@ class Learner:
             losses.append(self._step(memory.measurements[places], memory.truths[places]))
         return float(torch.stack(losses).mean())
 
+    def save(self, folder: Path) -> None:
+        name = "likelihood" if self.without is None else f"without-{self.without}"
+        (folder / f"{name}.onnx").write_bytes(self.network.to_onnx())
+
     def _step(self, measurements: Tensor, truths: Tensor) -> Tensor:
         mirror(measurements[::2], truths[::2])
         halved = measurements.is_cuda or torch.cpu.get_capabilities().get("avx512_bf16", False)

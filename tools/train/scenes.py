@@ -15,7 +15,7 @@ from train.textures import Library
 from train.weather import Weather
 from train.world import World
 
-CAMERAS = {"fixed": 0.42, "shake": 0.07, "pan": 0.10, "zoom": 0.04, "walk": 0.21, "drive": 0.09, "fly": 0.07}
+CAMERAS = {"fixed": 0.48, "shake": 0.10, "pan": 0.09, "zoom": 0.04, "walk": 0.17, "drive": 0.07, "fly": 0.05}
 RATES = (1, 2, 5, 5, 8, 10, 10, 12, 15, 15, 20, 25, 25, 25, 25, 30, 30, 30, 50, 60)
 
 
@@ -60,7 +60,7 @@ class Scene:
         lead = np.arange(dice.below(14) * (kind in ("fixed", "shake"))) * max(0.4, 1 / fps)
         self._times = np.r_[lead, (lead[-1] if len(lead) else 0) + np.arange(1, 22 + dice.below(26)) / fps]
         self._camera = camera = Camera(dice, kind, fps)
-        self.is_wide = not camera.travels and dice.chance(0.38)
+        self.is_wide = not camera.travels and dice.chance(0.45)
         self._weather = Weather(dice, steady=not camera.travels)
         self._restlessness = Restlessness(dice) if dice.chance(0.04 if camera.travels else 0.33) else None
         density = dice.scale(0.01, 0.12) if camera.travels and dice.chance(0.12) else 0

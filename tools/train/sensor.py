@@ -38,7 +38,7 @@ def _exposed(dice: Dice, clip: Clip, harsh: bool) -> Clip:
     is_grey = mixing[0, 1] > 0
     hunting = Wobble(dice, dice.scale(0.3, 1.2) * dice.chance(0.12), dice.scale(0.2, 3))  # of the focus
     # A lamp's flicker under a rolling shutter.
-    bands, pitch, roll = dice.scale(0.03, 0.2) * dice.chance(0.05), dice.scale(0.04, 0.4), dice.signed(1, 20)
+    bands, pitch, roll = dice.scale(0.03, 0.2) * dice.chance(0.07), dice.scale(0.04, 0.4), dice.signed(1, 20)
     for time, picture, truth in clip:
         gains = gain(time)
         level = contrast * np.exp(gains[0] + 0.1 * gains * (not is_grey) + dice.normal(flicker))

@@ -60,7 +60,7 @@ class Weather:
             Drifting(dice, 2, (size + 1, size + 1), dice.scale(5, 90), 0.3) if dice.chance(0.15) else None
         )
         self._cloudiness = dice.signed(0.1, 0.5)
-        self._dapple = Dapple(dice) if steady and dice.chance(0.12) else None
+        self._dapple = Dapple(dice) if steady and dice.chance(0.18) else None
         self._lens = BeforeTheLens(dice) if steady and dice.chance(0.12) else None
         self._lamp = Wobble(dice, np.array([70, 30, 1]), dice.scale(0.08, 0.7)) if dice.chance(0.2) else None
         self._pool = (
@@ -70,7 +70,7 @@ class Weather:
             dice.scale(0.2, 2) * (1 if dice.chance(0.4) else -0.6),
         )
         self._squash = dice.scale(0.8, 2.5)
-        flakes = int(dice.scale(2, 250)) * dice.chance(0.15)
+        flakes = int(dice.scale(2, 250)) * dice.chance(0.2)
         fall = dice.scale(20, 900)
         self._flakes = dice.generator.random((flakes, 3))
         self._falls = (

@@ -9,19 +9,20 @@ from kinefuse.flow.camera import field_of
 from kinefuse.kernels.compiled import kernel
 from kinefuse.kernels.filters import BOX_3, blurred, halved, slope
 from kinefuse.kernels.formulas import formula
-from kinefuse.kernels.maths import apart, blended, clipped, log, minus, times
+from kinefuse.kernels.maths import blended, clipped, log, minus, times
 from kinefuse.kernels.sampling import median_at
 from kinefuse.spatial.working import WorkingFrame
 
 ALWAYS_OFF, OFF_AT_FIRST = 0.1, 0.3  # coarse pixels that an edge may be misplaced by, and in a new model
 DARK = 8.0  # grey levels, below which a ratio of light is mostly noise
+MOST_LIGHT = 1.5  # times the model's; beyond it, the noise in its chroma would be magnified
 CHROMA_NOISE = 0.5  # of the luma's
 STIRRING = 4  # times the usual departure from the recent mean, beyond which a pixel is not at rest
 
 
 class Comparison(NamedTuple):
     luma: Field  # the frame's less the model's, on the fine grid; the rest are coarse
-    red: Field
+    red: Field  # less the model's in the frame's light, so that a shadow leaves none
     blue: Field
     square: Field  # the mean square of `luma`
     variance: Field  # that it is judged by
@@ -52,13 +53,13 @@ def compared(model: Model, gain: Array, frame: WorkingFrame, scene: Array, elaps
     )
     chroma_steepness = _sum(slope(model.red), slope(model.blue))
     edge_ratio = _edge_ratio(own_steepness, _sum(slope(red), slope(blue)), steepness, chroma_steepness)
-    red, blue, chroma_square = _chroma_difference(red, blue, model.red, model.blue)
+    light, red, blue, chroma_square = _distortions(luma, red, blue, model_luma, model.red, model.blue)
     variance = _variance(model.variance, model.age, steepness, median_at(square, scene))
     chroma_variance = _variance(
         model.chroma_variance, model.age, chroma_steepness, median_at(chroma_square, scene)
     )
     chroma_distance, mahalanobis = _distances(square, variance, chroma_square, chroma_variance)
-    departure = apart(luma, model.recent)
+    departure = _departure(luma, model.recent, unknown)
     threshold = STIRRING * median_at(departure, scene) + 2.0
     return Comparison(
         luma=difference,
@@ -70,7 +71,7 @@ def compared(model: Model, gain: Array, frame: WorkingFrame, scene: Array, elaps
         chroma_variance=chroma_variance,
         chroma_distance=chroma_distance,
         mahalanobis=mahalanobis,
-        light=_light(luma, model_luma),
+        light=light,
         correlation=_correlation(blurred(shared, BOX_3), blurred(ours, BOX_3), blurred(theirs, BOX_3)),
         edge_ratio=edge_ratio,
         age=model.age,
@@ -99,11 +100,13 @@ def _sum(a: float, b: float) -> float:
 
 
 @formula
-def _chroma_difference(
-    red: float, blue: float, old_red: float, old_blue: float
-) -> tuple[float, float, float]:
-    red, blue = red - old_red, blue - old_blue
-    return red, blue, red * red + blue * blue
+def _distortions(
+    luma: float, red: float, blue: float, old_luma: float, old_red: float, old_blue: float
+) -> tuple[float, float, float, float]:
+    """Of brightness, and of chromaticity with its square (Horprasert et al., 1999)."""
+    ratio = (luma + DARK) / (old_luma + DARK)
+    red, blue = red - min(ratio, MOST_LIGHT) * old_red, blue - min(ratio, MOST_LIGHT) * old_blue
+    return log(ratio), red, blue, red * red + blue * blue
 
 
 @formula
@@ -113,8 +116,8 @@ def _distances(square: float, variance: float, chroma: float, chroma_variance: f
 
 
 @formula
-def _light(luma: float, model: float) -> float:
-    return log((luma + DARK) / (model + DARK))
+def _departure(luma: float, recent: float, is_new: float) -> float:
+    return abs(luma - recent) * (1 - is_new)
 
 
 @formula

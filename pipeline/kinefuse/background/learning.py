@@ -38,7 +38,7 @@ def learnt(
     chroma = _tempered(model.chroma_variance, found.chroma_square, found.chroma_variance, rate)
     share, age = _picture_rate(rate, free, haste * elapsed / MEMORY, age, found.square, found.variance)
     take_in(model, frame, np.ones_like(share), share)
-    recent = blended(model.recent, frame.coarse[0], min(haste * fading(elapsed, RECENT), 1.0))
+    recent = _recent(model.recent, frame.coarse[0], model.age, haste * fading(elapsed, RECENT))
     activity = blended(model.activity, found.departure, new_share(clock, MEMORY))
     return Model(
         model.luma, model.red, model.blue, variance, chroma, age, recent, activity, found.rest, model.habit
@@ -56,6 +56,11 @@ def _freedom(
     free = (beside == 0) | ((distance < UNCHANGED) & (age >= YOUNG))
     rate = max(1 / (age + 1), elapsed / MEMORY) if free else elapsed / STUCK_AFTER
     return age, 1 if free else 0, min(rate, 1)
+
+
+@formula
+def _recent(recent: float, luma: float, age: float, share: float) -> float:
+    return luma if age < 0.5 else blended(recent, luma, min(share, 1))
 
 
 @formula

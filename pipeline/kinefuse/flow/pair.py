@@ -20,7 +20,7 @@ from kinefuse.spatial.working import WorkingFrame
 LINE_LIKE = 0.02  # the share of the texture along its weakest direction, below which it is a line
 CLEARLY_BETTER = 1.1  # flow always fits a little better than a simpler motion, since it also fits the noise
 NEGLIGIBLE = 0.08  # coarse pixels a frame; a pan that slow takes several to move the background model
-LEAST_SCENE = 0.3  # of the frame; with less, the belief in movers is not to be trusted
+LEAST_SCENE = 0.05  # of the frame; with less, the belief in movers is not to be trusted
 
 
 class FramePair(NamedTuple):
