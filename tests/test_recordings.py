@@ -35,21 +35,13 @@ def name_at(seconds, camera="front", suffix="mp4"):
     return f"in/{camera}_{BEGINS + timedelta(seconds=seconds):%Y%m%d_%H%M%S}.{suffix}"
 
 
-def cut_up(whole, joints, suffix="mp4", camera="front"):
+def cut_up(whole, joints, suffix="mp4", camera="front", flags=""):
     Path("in").mkdir(exist_ok=True)
     times = ",".join(str(joint - 0.05) for joint in joints)
     ffmpeg(
         "-i",
         whole,
-        "-c",
-        "copy",
-        "-f",
-        "segment",
-        "-segment_times",
-        times,
-        "-reset_timestamps",
-        1,
-        f"%d.{suffix}",
+        *f"-c copy -f segment -segment_times {times} -reset_timestamps 1 {flags} %d.{suffix}".split(),
     )
     return [
         Path(f"{number}.{suffix}").rename(name_at(start, camera, suffix))
@@ -73,6 +65,29 @@ def test_events_are_the_same_whole_and_cut_at_awkward_places(whole, cli, seed, s
     assert spans(records("whole.jsonl")) == about(VISITS, 0.6)
     assert by_clock(records("cut.jsonl")) == about(spans(records("whole.jsonl")), 0.11)
     assert {event["type"] for event in records("cut.jsonl")} == {"motion"}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "coding"),
+    [
+        ("mkv", "-bf 0"),
+        ("ts", "-bf 2"),
+        ("mp4", "-bf 2"),
+        ("ts", "-c:v libx265 -x265-params open-gop=0"),
+    ],
+)
+def test_files_cut_between_keyframes_lose_nothing(whole, cli, suffix, coding):
+    sparse = variant(
+        whole, "sparse.mp4", f"{coding} -preset veryfast -crf 18 -g 50 -keyint_min 50 -sc_threshold 0"
+    )
+    cut_up(sparse, [7, 16, 32], suffix, flags="-break_non_keyframes 1")
+    assert cli("scan", "in", "--events", "cut.jsonl", "--clips", "clips", "--jobs", 1).status == 0
+    assert by_clock(records("cut.jsonl")) == about(VISITS, 0.6)
+    assert {event["type"] for event in records("cut.jsonl")} == {"motion"}
+    original = [picture.tobytes() for picture in decoded(sparse)]
+    copied = [picture.tobytes() for picture in decoded(min(Path("clips").iterdir()))]
+    first = original.index(copied[0])
+    assert copied[:90] == original[first : first + 90]
 
 
 def test_cameras_in_one_folder_a_gap_and_clips_across_files(whole, cli):

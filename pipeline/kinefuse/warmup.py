@@ -31,11 +31,9 @@ def is_compiled() -> bool:
 
 def _divide_a_blob() -> None:
     """Objects do not meet in so short a scene."""
-    movers, fine, coarse = (
-        np.tri(64, dtype=np.uint8),
-        np.zeros((64, 64), np.float32),
-        np.zeros((32, 32), np.float32),
-    )
+    movers = np.tri(64, dtype=np.uint8)
+    fine = np.zeros((64, 64), np.float32)
+    coarse = np.zeros((32, 32), np.float32)
     features = Features(
         fine, movers.astype(np.uint16), fine, (coarse, coarse), (coarse, coarse), 1.0, coarse, coarse
     )

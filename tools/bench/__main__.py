@@ -96,10 +96,8 @@ def time_watch(source: Path, counts: tuple[int, ...], soak: int | None) -> None:
 def flow(first: Path, second: Path, truth: Path) -> None:
     """The paper's flow against a Middlebury .flo file."""
     before, after = (pyramid(brightness(np.asarray(cv2.imread(str(path))))) for path in (first, second))
-    found, true = (
-        -np.moveaxis(simoncelli_flow(before, after), 0, -1),
-        np.asarray(cv2.readOpticalFlow(str(truth))),
-    )
+    found = -np.moveaxis(simoncelli_flow(before, after), 0, -1)
+    true = np.asarray(cv2.readOpticalFlow(str(truth)))
     known = (abs(true) < 1e9).all(axis=2)
     print(f"Mean end-point error {np.linalg.norm((found - true)[known], axis=1).mean():.3f} px")
 

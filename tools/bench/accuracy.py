@@ -101,9 +101,7 @@ def _print_row(name: str, cells: Iterable[Iterable[float]]) -> None:
 
 
 def has_dropped(sequence: Sequence) -> bool:
-    score, expected = (
-        scored(sequence, ours(sequence)).headline(sequence.group),
-        MANIFEST["expected"][sequence.name],
-    )
+    score = scored(sequence, ours(sequence)).headline(sequence.group)
+    expected = MANIFEST["expected"][sequence.name]
     print(f"{sequence.name}: {score:.3f}, expected {expected:.3f}")
     return bool(score < expected - TOLERANCE)

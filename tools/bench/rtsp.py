@@ -12,8 +12,7 @@ from typing import Self
 
 import av
 
-from kinefuse_stream.reading.timeline import seconds
-from kinefuse_stream.writing.encoding import retimed
+from kinefuse_stream.reading.timeline import retimed, seconds
 
 USER, PASSWORD = "cam", "s3cret"
 

@@ -143,7 +143,6 @@ class Outputs:
                 yield sink
 
     def _listening(self, segmenter: Segmenter, stats: RunStats, claims: ExitStack) -> Iterator[Sink]:
-
         name, camera = stats.info.name, stem_of(stats.info.name)
         told = receivers(self.webhook, self.mqtt, camera, lambda: segmenter.zones.names, claims)
         if self.serve:
@@ -170,10 +169,8 @@ class Outputs:
             return self.events if self.events and is_event_log(self.events) else None
 
     def _videos(self) -> list[Video]:
-        views, formats = (
-            self._for_each_output("view", self.view),
-            self._for_each_output("format", self.format),
-        )
+        views = self._for_each_output("view", self.view)
+        formats = self._for_each_output("format", self.format)
         videos = []
         for target, view, name in zip(self.output, views, formats, strict=True):
             chosen = choose_format(target, name, self.codec, self.quality, alpha=view == "cutout")

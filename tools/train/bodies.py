@@ -49,10 +49,8 @@ def any_body(dice: Dice, library: Library) -> Body:
 def speck(dice: Dice, library: Library) -> Body:
     """Someone far away."""
     shade = dice.between(0, 70) if dice.chance(0.6) else dice.between(0, 255)
-    look, width = (
-        dressed(dice, library, 5.0, plain(shade + dice.normal(15, 3))),
-        dice.scale(0.35, 2),
-    )
+    look = dressed(dice, library, 5.0, plain(shade + dice.normal(15, 3)))
+    width = dice.scale(0.35, 2)
     return lambda _: [(_part(0, -1, width, 1), look)]
 
 

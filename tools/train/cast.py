@@ -86,10 +86,8 @@ class Cast:
 
     def _actor(self, kind: str, height: float) -> Actor:
         dice, camera = self._dice, self._camera
-        schedule, time = (
-            Schedule(dice, self._times, kind),
-            dice.between(self._times[-20:][0], self._times[-1]),
-        )
+        schedule = Schedule(dice, self._times, kind)
+        time = dice.between(self._times[-20:][0], self._times[-1])
         foot, pixel = camera.somewhere(dice, time)
         foot[1] += 0.3 * height * pixel * (not camera.travels)
         if height > 0.6 * HEIGHT and not camera.travels:  # late in the clip, so that the scene is seen first

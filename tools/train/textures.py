@@ -78,12 +78,10 @@ def _drawn(dice: Dice) -> Picture:
     picture[:] = (dice.between(50, 200) + dice.normal(15, 3)).clip(0, 255)
     for _ in range(dice.below(30) * dice.chance(0.6)):
         colour = (dice.between(0, 255) + dice.normal(40, 3)).tolist()
-        x, y, width, height = (
-            dice.below(SIDE),
-            dice.below(SIDE),
-            int(dice.scale(1, SIDE)),
-            int(dice.scale(1, SIDE)),
-        )
+        x = dice.below(SIDE)
+        y = dice.below(SIDE)
+        width = int(dice.scale(1, SIDE))
+        height = int(dice.scale(1, SIDE))
         cv2.rectangle(picture, (x - width, y - height), (x + width, y + height), colour, dice.below(3) or -1)
     if dice.chance(0.25):
         pitch = 8 << dice.below(3)

@@ -78,11 +78,8 @@ class Weather:
             * (dice.normal(0.25, flakes, 2) + np.array([dice.normal(0.4), 1]))
             * (0.5 + self._flakes[:, 2:])
         )
-        self._flake = (
-            dice.scale(0.4, 2.2),
-            dice.scale(0.002, 0.02),
-            dice.between(0.2, 0.8),
-        )  # radius, exposure, opacity
+        self._radius, self._exposure = dice.scale(0.4, 2.2), dice.scale(0.002, 0.02)
+        self._opacity = dice.between(0.2, 0.8)
 
     def in_front(self, scene: Array, time: float) -> Picture:
         light: Any = np.float32(1)
@@ -101,11 +98,13 @@ class Weather:
             picture = _veiled(picture, self._lens(time))
         if not len(self._flakes):
             return picture
-        (radius, exposure, opacity), flecked = self._flake, np.zeros((2 * HEIGHT, 2 * WIDTH), np.uint8)
+        flecked = np.zeros((2 * HEIGHT, 2 * WIDTH), np.uint8)
         places = (self._flakes[:, :2] * 400 + self._falls * time) % [WIDTH + 37, HEIGHT + 61]
         for place, fall, nearness in zip(places, self._falls, self._flakes[:, 2], strict=True):
-            head, tail = (2 * np.array([place, place - fall * exposure])).astype(int).tolist()
-            cv2.line(flecked, head, tail, (255 * opacity,), max(round(4 * radius * nearness**2), 1))
+            head, tail = (2 * np.array([place, place - fall * self._exposure])).astype(int).tolist()
+            cv2.line(
+                flecked, head, tail, (255 * self._opacity,), max(round(4 * self._radius * nearness**2), 1)
+            )
         return _veiled(picture, cv2.pyrDown(flecked))
 
 

@@ -74,11 +74,9 @@ class World:
         dice = self._dice
         paint = self._tiled(5, RECTANGLE)._replace(colours=plain(dice.between(170, 255) + dice.normal(15, 3)))
         for _ in range(1 + dice.below(4)):
-            line, width, pitch = (
-                dice.signed(0.8, 7) * across,
-                dice.scale(0.04, 0.15) * across,
-                dice.scale(3, 12),
-            )
+            line = dice.signed(0.8, 7) * across
+            width = dice.scale(0.04, 0.15) * across
+            pitch = dice.scale(3, 12)
             dashes = [(300.0, 0.0)] if dice.chance(0.4) else [(pitch / 6, n * pitch) for n in range(-1, 9)]
             for length, along in dashes:
                 yield Card(np.column_stack([length * heading, width, line + along * heading]), paint)
@@ -86,17 +84,13 @@ class World:
     def _wall(self, heading: Array, foot: Array) -> Iterator[Card]:
         """Some have windows, in which the distance slides by, as a reflection does."""
         dice = self._dice
-        tall, look = (
-            dice.scale(2, 20),
-            self._tiled(dice.scale(50, 300) / float(np.linalg.norm(foot)), RECTANGLE),
-        )
+        tall = dice.scale(2, 20)
+        look = self._tiled(dice.scale(50, 300) / float(np.linalg.norm(foot)), RECTANGLE)
         panels = [(200.0, 0.0, 0.0, tall)]  # half its length, its middle, its bottom and its top
         if dice.chance(0.45):
-            sill, lintel, pitch = (
-                tall * dice.between(0.05, 0.3),
-                tall * dice.between(0.5, 0.9),
-                dice.scale(1.5, 6),
-            )
+            sill = tall * dice.between(0.05, 0.3)
+            lintel = tall * dice.between(0.5, 0.9)
+            pitch = dice.scale(1.5, 6)
             panels = [(200, 0, 0, sill), (200, 0, lintel, tall)]
             panels += [(pitch * dice.scale(0.02, 0.4), n * pitch, sill, lintel) for n in range(-2, 9)]
         for length, along, bottom, top in panels:

@@ -82,10 +82,8 @@ def _explained(
     xx, xy, yy = _structure(*gradient(luma))
     xx, xy, yy = blurred(xx, BOX_7), blurred(xy, BOX_7), blurred(yy, BOX_7)
     corner, errors, doubts = _lesser_eigenvalue(xx, xy, yy), sampled(flow_error), sampled(was_mover)
-    moved, likely = (
-        _has_moved(sampled(_mismatch(luma, old)), errors),
-        _scene_prior(doubts, terms[3], terms[5]),
-    )
+    moved = _has_moved(sampled(_mismatch(luma, old)), errors)
+    likely = _scene_prior(doubts, terms[3], terms[5])
     weights = _reliability(sampled(corner), errors, likely)
     camera = (
         np.zeros_like(last) if is_still else fit_camera(luma, old, flow, moved, weights, likely, terms, last)

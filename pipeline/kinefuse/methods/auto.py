@@ -26,9 +26,7 @@ from kinefuse.spatial.working import Exposure, WorkingFrame, downscale_factor, p
 
 SWEEPS = 2
 PARALLAX_HABIT = 0.15  # the part of the time that any place stirs before a moving camera
-SIDE_TRUST = (
-    0.15  # at the sides of a moving view, where the nearest scenery sweeps past too fast for the flow
-)
+SIDE_TRUST = 0.15  # at the sides of a moving view, where near scenery sweeps past too fast for the flow
 
 
 def default_window(factor: int) -> int:
@@ -98,11 +96,9 @@ class AutoMethod:
 
     def step(self, image: Image, elapsed: float, *, glitch: bool = False) -> Segmentation:
         """With a `glitch`, the frame is taken for the scene as it now looks."""
-        small, self._factor, self._elapsed = (
-            as_bgr(padded(image.small)),
-            downscale_factor(image.shape),
-            elapsed,
-        )
+        small = as_bgr(padded(image.small))
+        self._factor = downscale_factor(image.shape)
+        self._elapsed = elapsed
         if self._previous is None:
             self._start_cold(small)
             return self.segmentation(image)
@@ -165,10 +161,8 @@ class AutoMethod:
         )
         named = [track for track in self._tracker.tracks if track.id]
         observations = [self._observation(track, change) for track in named if not track.lost_for]
-        rough, margin = (
-            self._rough[: height // factor, : width // factor],
-            2 * factor + SWEEPS * (window // 2),
-        )
+        rough = self._rough[: height // factor, : width // factor]
+        margin = 2 * factor + SWEEPS * (window // 2)
         return Segmentation(
             rough, factor, observations, margin, {track.id for track in named}, change, fields
         )

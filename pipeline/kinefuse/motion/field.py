@@ -44,7 +44,7 @@ class MotionField:
         # In a picture without noise, such as a test card, the network would go by looks alone.
         is_frozen = cv2.blur(comparison.square + pair.was_mover, (FROZEN_SIDE,) * 2) < FROZEN
         quarters = self._likelihood(self._tensor)[0]
-        movers, cover, self.odds, self.belief = decided(quarters, self._released + is_frozen)
+        movers, cover, self.odds, self.belief = decided(quarters, is_frozen | (self._released > 0))
         self.background.learn(frame, cover, pair.clock)
         return movers if self.background.has_moved else movers | _specks(self.odds)
 
@@ -64,13 +64,13 @@ def _specks(odds: Field) -> Labels:
 
 
 @kernel
-def decided(quarters: Array, released: Field) -> tuple[Labels, Field, Field, Field]:
+def decided(quarters: Array, is_scene: Array) -> tuple[Labels, Field, Field, Field]:
     """The fine labels, how much of each coarse pixel they cover, the fine odds, and the coarse belief."""
-    odds = np.empty((2 * released.shape[0], 2 * released.shape[1]), np.float32)
+    odds = np.empty((2 * is_scene.shape[0], 2 * is_scene.shape[1]), np.float32)
     for y in range(len(odds)):
         left, right = quarters[2 * (y & 1), y >> 1], quarters[2 * (y & 1) + 1, y >> 1]
-        for x in range(released.shape[1]):
-            most = -SURE if released[y >> 1, x] > 0 else SURE
+        for x in range(is_scene.shape[1]):
+            most = -SURE if is_scene[y >> 1, x] else SURE
             odds[y, 2 * x], odds[y, 2 * x + 1] = min(left[x], most), min(right[x], most)
     movers, labels = _with_prior(odds, blurred(_likelier(odds), BOX_3)), np.empty(odds.shape, np.uint8)
     for i in range(labels.size):

@@ -98,10 +98,8 @@ def _move(
     for i in range(SIDE * SIDE):
         total += template.flat[4 * i + 3]
     for trial in range((2 * _STEPS + 1) ** 2):
-        right, below = (
-            reach * (trial % (2 * _STEPS + 1) / _STEPS - 1),
-            reach * (trial // (2 * _STEPS + 1) / _STEPS - 1),
-        )
+        right = reach * (trial % (2 * _STEPS + 1) / _STEPS - 1)
+        below = reach * (trial // (2 * _STEPS + 1) / _STEPS - 1)
         gain = -INERTIA * total * (right * right + below * below) / (usual * usual)
         for row in range(SIDE):
             for column in range(SIDE):

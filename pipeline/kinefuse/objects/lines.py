@@ -66,11 +66,8 @@ class LineCounter:
         on_the_right = passage.place.imag > 0
         if id_ not in self._credible or on_the_right == passage.counted_on_the_right:
             return None
-        passage.counted_on_the_right, time, direction = (
-            on_the_right,
-            passage.crossed_at,
-            "in" if on_the_right else "out",
-        )
+        passage.counted_on_the_right = on_the_right
+        time, direction = passage.crossed_at, "in" if on_the_right else "out"
         if time is None:  # it went round the end
             return None
         self.counts[name, direction] += 1

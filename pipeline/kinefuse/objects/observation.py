@@ -37,9 +37,7 @@ class Object:
     box: tuple[int, int, int, int]  # x, y, width, height
     area: int  # pixels
     velocity: tuple[float, float]  # pixels a second, relative to the scene
-    confidence: (
-        float  # 0 to 1, that it moves on its own; from 0.5 it makes an event, at the default sensitivity
-    )
+    confidence: float  # 0 to 1, that it moves on its own; by default 0.5 makes an event
     mask: Array = field(repr=False, compare=False)  # boolean; both are the size of the box
     crop: Picture = field(repr=False, compare=False)
 

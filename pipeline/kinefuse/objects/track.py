@@ -21,9 +21,8 @@ HABIT_MEMORY = 120.0  # seconds; long, as it is meant to say what the place was 
 class Track:
     def __init__(self, label: int, blobs: Blobs, row: int) -> None:
         self.id, self.label = 0, label  # it has no id while on probation
-        self.seen_for = self.alone_for = self.lost_for = (
-            0.0  # seconds; alone is apart from every other object
-        )
+        self.seen_for = self.lost_for = 0.0  # seconds
+        self.alone_for = 0.0  # seconds apart from every other object
         self.unsure_for = 0.0  # seconds since most of it was in sight
         self.in_step_for = 0.0  # seconds during which it has touched a senior object and moved as that does
         self.torn_for = 0.0  # seconds during which it has looked like two
@@ -89,20 +88,16 @@ class Track:
         seen, area = blobs.boxes[row].tolist(), float(blobs.areas[row])
         looks = likeness(self.colours, blobs.colours[row])
         trust = min(area / self.area, self.area / area) * looks**2
-        gain, resizing = (
-            trust**2 * fading(elapsed, 3 * VELOCITY_MEMORY),
-            trust**4 * fading(elapsed, LOOKS_MEMORY),
-        )
+        gain = trust**2 * fading(elapsed, 3 * VELOCITY_MEMORY)
+        resizing = trust**4 * fading(elapsed, LOOKS_MEMORY)
         for axis in (0, 1):
             self.velocity[axis] += gain * (aligned[axis] - self.box[axis]) / self.lost_for
         self.box = [edge + resizing * (outline - edge) for edge, outline in zip(aligned, seen, strict=True)]
         self.learning = 0.5 * resizing
         self.speedometer.set(seen, blobs.centroids[row].tolist(), self.velocity)
-        self.seen_for, self.lost_for, self.unsure_for = (
-            self.seen_for + elapsed,
-            0,
-            self.unsure_for * (trust < 0.5),
-        )
+        self.seen_for = self.seen_for + elapsed
+        self.lost_for = 0
+        self.unsure_for = self.unsure_for * (trust < 0.5)
 
 
 def _displacement(near: float, far: float, near_clipped: bool, far_clipped: bool) -> float:

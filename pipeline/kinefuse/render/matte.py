@@ -50,10 +50,8 @@ def _unmixed(bgr: Picture, soft: Picture, reach: int) -> Picture:
             for channel in range(3 * (min(sums[0, 3], sums[1, 3]) > 0.1)):
                 scene = sums[0, channel] / sums[0, 3]
                 contrast = sums[1, channel] / sums[1, 3] - scene
-                along, apart = (
-                    along + contrast * (f32(bgr[y, x, channel]) - scene),
-                    apart + contrast * contrast,
-                )
+                along = along + contrast * (f32(bgr[y, x, channel]) - scene)
+                apart = apart + contrast * contrast
             least, most = max(2.0 * prior - 1.0, 0.0), min(2.0 * prior, 1.0)
             alpha[y, x] = i32(255.0 * min(max(along / apart, least), most) + 0.5)
     return alpha

@@ -72,11 +72,9 @@ def _exposed(bgr: Picture, levels: Array, share: float) -> WorkingFrame:
     luma, red, blue = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape, np.float32)
     for i in range(luma.size):
         y, cr, cb = _ycrcb(bgr.flat[3 * i], bgr.flat[3 * i + 1], bgr.flat[3 * i + 2])
-        luma.flat[i], red.flat[i], blue.flat[i] = (
-            max(gain * y - fog, f32(0)),
-            brightening * cr,
-            brightening * cb,
-        )
+        luma.flat[i] = max(gain * y - fog, f32(0))
+        red.flat[i] = brightening * cr
+        blue.flat[i] = brightening * cb
     bins = np.empty(shape, np.uint16)
     for i in range(bins.size):
         bins.flat[i] = i32(_bin(f32(luma.flat[i]), f32(red.flat[i]), f32(blue.flat[i])))

@@ -90,10 +90,8 @@ def rows_of(plane: Any) -> NDArray[np.uint8]:
 def to_yuv(matrix: str, full_range: bool = False) -> NDArray[Any]:
     """(3, 4), from BGR."""
     red, blue = _LUMA_WEIGHTS[matrix]
-    luma, (black, white, most) = (
-        np.array([blue, 1 - red - blue, red]),
-        (0, 255, 127.5) if full_range else (16, 235, 112),
-    )
+    luma = np.array([blue, 1 - red - blue, red])
+    (black, white, most) = (0, 255, 127.5) if full_range else (16, 235, 112)
     rows = [
         (white - black) * luma,
         most * ([1, 0, 0] - luma) / (1 - blue),

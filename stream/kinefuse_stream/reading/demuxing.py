@@ -12,7 +12,7 @@ import av.format
 from av.container import InputContainer
 
 from kinefuse_stream.reading.complaints import complained, complaints
-from kinefuse_stream.reading.timeline import has_flag, seconds
+from kinefuse_stream.reading.timeline import decoding_time, has_flag, seconds
 
 type Packet = av.Packet[Any]
 
@@ -68,7 +68,7 @@ class Demuxer:
 
     def _follow_clock(self, packet: Packet) -> bool:
         """Close the gap that a restart leaves. True if frames are missing before this one."""
-        stored, last, missing = _decoding_time(packet), self._decoded_at, False
+        stored, last, missing = decoding_time(packet), self._decoded_at, False
         if stored is None:
             return False
         if last is not None:
@@ -91,7 +91,7 @@ class Demuxer:
     def _is_from_another_recording(self, sound: Packet) -> bool:
         """Around a restart, sound can come early, and the parser's last packet comes late."""
         late, self._restarted = self._restarted, False
-        stored, video = _decoding_time(sound), self._decoded_at
+        stored, video = decoding_time(sound), self._decoded_at
         if not self._may_restart or stored is None or video is None:
             return False
         return late or abs(stored + self.shift - video) > _RESTART_AT_JOINT
@@ -155,10 +155,6 @@ class Demuxer:
                 errors = 0
                 yield packet
         self.broke_off = True
-
-
-def _decoding_time(packet: Packet) -> float | None:
-    return None if packet.dts is None else seconds(packet.dts, packet.time_base)
 
 
 def _showing_time(packet: Packet) -> float:

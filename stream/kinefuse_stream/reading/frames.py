@@ -90,6 +90,7 @@ class ReadOptions:
     tapped: bool = False  # whether a live source's own packets are wanted, its sound among them
     skim: bool = False  # for speed, frames may be left out or rough, and their numbers estimated
     entry: EntryPoint | None = None  # one before `start` spares reading from the top; numbers are estimated
+    sequel: str | None = None  # a file that begins with this one's last frames, up to its first keyframe
 
     def check(self) -> None:
         if self.start < 0 or (self.end is not None and self.end <= self.start):

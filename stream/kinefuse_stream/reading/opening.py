@@ -34,8 +34,6 @@ _PROTOCOL_OPTIONS = {
     "udp": {"analyzeduration": "2000000", "fpsprobesize": "0", "overrun_nonfatal": "1"},
     "http": {"analyzeduration": "1000000"},
 }
-# av 18 raises on tags that are not UTF-8; av 19 has neither the fault nor the option.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg renders text files as video
 
 
@@ -103,7 +101,7 @@ def _by_its_index(container: InputContainer, arguments: dict[str, Any]) -> Input
 
 
 def _open_with(arguments: dict[str, Any]) -> InputContainer:
-    return cast(InputContainer, av.open(mode="r", **arguments, **_LENIENT_TAGS))
+    return cast(InputContainer, av.open(mode="r", **arguments))
 
 
 def _attempts(source: str, reading: ReadOptions) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -28,7 +29,15 @@ from kinefuse_stream.reading.frames import (
 )
 from kinefuse_stream.reading.opening import open_video
 from kinefuse_stream.reading.packets import Packets
-from kinefuse_stream.reading.timeline import Timeline, as_fraction, guessed_rate, is_timed, stated_rate
+from kinefuse_stream.reading.timeline import (
+    Timeline,
+    as_fraction,
+    decoding_time,
+    guessed_rate,
+    is_timed,
+    retimed,
+    stated_rate,
+)
 
 _SPARE_FRAMES_FROM = 20  # frames a second, from which a skimmer can do without those that no other depends on
 _SPARE_DETAIL_FROM = 1280 * 720  # pixels, from which shrinking hides what the deblocking filter would mend
@@ -66,8 +75,7 @@ class Recording:
             self._cut_corners()
         stop = math.inf if end is None else end - SLACK
         sound_from = start - SLACK if start else -math.inf  # it can begin before the first frame
-        packets = self.packets.starting_before(start, self._reading.entry, exact=not self._reading.skim)
-        for item in deinterlaced(self._decoded(packets)):
+        for item in deinterlaced(self._decoded(self.packets_asked_for(exact=not self._reading.skim))):
             if isinstance(item, SourceEvent):
                 if item.end > start and item.start < stop:
                     yield replace(item, start=max(item.start, start), end=min(item.end, end or math.inf))
@@ -78,6 +86,27 @@ class Recording:
                 sound_from if isinstance(item, AudioPacket) else start - SLACK
             ):
                 yield item
+
+    def packets_asked_for(self, *, exact: bool, margin: float = 0.5) -> Iterator[av.Packet[Any] | None]:
+        """As `Packets.starting_before` gives them, and then the head of the sequel."""
+        reading, last = self._reading, None
+        for packet in self.packets.starting_before(reading.start, reading.entry, exact=exact, margin=margin):
+            if packet is not None and packet.stream_index == self.stream.index:
+                last = decoding_time(packet)
+            yield packet
+        if reading.sequel and last is not None:
+            yield from self._head_of(reading.sequel, last + self.timeline.period)
+
+    def _head_of(self, sequel: str, due: float) -> list[av.Packet[Any]]:
+        """Moved in time, so that its first packet is `due` to be decoded then."""
+        with closing(Recording(sequel, ReadOptions())) as following:
+            head = following.packets.head()
+            stamps = (
+                None if (time := decoding_time(packet)) is None else time - n * self.timeline.period
+                for n, packet in enumerate(head)
+            )
+            first = next((stamp for stamp in stamps if stamp is not None), None)
+            return [] if first is None else [retimed(packet, self.stream, due - first) for packet in head]
 
     def _cut_corners(self) -> None:
         context = self.stream.codec_context

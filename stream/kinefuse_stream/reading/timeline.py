@@ -43,7 +43,7 @@ def guessed_rate(stream: av.VideoStream) -> Fraction:
 
 
 def as_fraction(ratio: Any) -> Fraction | None:
-    """av 19 has a ratio of its own, which is 0/0 when unknown."""
+    """PyAV has a ratio of its own, which is 0/0 when unknown."""
     return Fraction(ratio.numerator, ratio.denominator) if ratio else None
 
 
@@ -56,6 +56,21 @@ def measured_rate(packets: Iterable[av.Packet[Any]]) -> Fraction:
 
 def seconds(stamp: int, time_base: Any) -> float:
     return float(stamp * time_base.numerator / time_base.denominator)
+
+
+def retimed(packet: av.Packet[Any], stream: av.stream.Stream, shift: float) -> av.Packet[Any]:
+    """A copy of `packet` for `stream`, `shift` seconds later. Muxing alters the packet that it is given."""
+    assert packet.time_base is not None
+    ticks = round(shift * packet.time_base.denominator / packet.time_base.numerator)
+    copy: av.Packet[Any] = av.Packet(bytes(packet))
+    copy.stream, copy.time_base, copy.is_keyframe = stream, packet.time_base, packet.is_keyframe
+    copy.pts, copy.dts = (None if stamp is None else stamp + ticks for stamp in (packet.pts, packet.dts))
+    copy.duration = packet.duration or 0
+    return copy
+
+
+def decoding_time(packet: av.Packet[Any]) -> float | None:
+    return None if packet.dts is None else seconds(packet.dts, packet.time_base)
 
 
 class Timeline:

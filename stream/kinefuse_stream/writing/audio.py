@@ -9,8 +9,7 @@ import av
 from av.container import OutputContainer
 
 from kinefuse_stream.reading.frames import AudioPacket
-from kinefuse_stream.reading.timeline import seconds
-from kinefuse_stream.writing.encoding import retimed
+from kinefuse_stream.reading.timeline import retimed, seconds
 from kinefuse_stream.writing.formats import Format
 
 _ENCODERS = {"opus": "libopus", "mp3": "libmp3lame"}

@@ -12,12 +12,12 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from kinefuse_stream.address import local, portable
+from kinefuse_stream.address import portable
 from kinefuse_stream.errors import SourceError
 from kinefuse_stream.reading.frames import AudioPacket, ReadOptions
 from kinefuse_stream.reading.opening import open_video
-from kinefuse_stream.writing.audio import AudioTrack
-from kinefuse_stream.writing.encoding import TICK, tag_for_apple
+from kinefuse_stream.writing.encoding import TICK
+from kinefuse_stream.writing.excerpt import ExcerptFile
 from kinefuse_stream.writing.formats import FORMATS
 from kinefuse_stream.writing.tape import Tape, VideoPacket
 from kinefuse_stream.writing.video import EXCERPT, FLUSHING, SIGNATURE
@@ -56,8 +56,10 @@ class ClipRecorder:
             if isinstance(entry, VideoPacket) and entry.packet.is_keyframe and self._is_due(entry):
                 self._close()
                 self._clip = _Clip(self._name(entry.time), entry, self._tape.has_sound)
-            if self._clip:
+            if self._clip and isinstance(entry, VideoPacket):
                 self._clip.write(entry)
+            elif self._clip and isinstance(entry, AudioPacket):
+                self._clip.write_audio(entry, entry.time)
 
     def end(self) -> None:
         try:
@@ -79,40 +81,30 @@ class ClipRecorder:
             clip.close()
 
 
-class _Clip:
+class _Clip(ExcerptFile):
+    origin: float
+
     def __init__(self, path: Path, keyframe: VideoPacket, has_sound: bool) -> None:
-        chosen, self.origin, self.coding = FORMATS["mp4"], keyframe.time, keyframe.coding
-        self._file = av.open(local(path), "w", "mp4", container_options=FLUSHING | chosen.options)
-        self._file.metadata.update(EXCERPT)
-        self._video = self._file.add_stream_from_template(self.coding.template, opaque=True)
-        context = self._video.codec_context
+        super().__init__(path, keyframe.coding.template, FLUSHING | FORMATS["mp4"].options)
+        self.origin, self.coding, context = keyframe.time, keyframe.coding, self._video.codec_context
         context.width, context.height = self.coding.width, self.coding.height
-        tag_for_apple(self._video, chosen)
-        self._audio = AudioTrack(self._file, None, chosen) if has_sound else None
+        if has_sound:
+            self.add_sound(None)
         # RTSP carries no decoding times. They are the times of showing, in order and a few frames early.
         self._undecoded = [-self.coding.period * n for n in range(self.coding.reordering, 0, -1)]
         self._last_tick = -sys.maxsize
 
-    def write(self, entry: VideoPacket | AudioPacket) -> None:
+    def write(self, entry: VideoPacket) -> None:
         if (time := entry.time - self.origin) < 0:
-            return
-        if isinstance(entry, AudioPacket):
-            self._file.mux(self._audio.encode(entry, time) if self._audio else [])
             return
         packet: av.Packet[Any] = av.Packet(bytes(entry.packet))
         packet.stream, packet.time_base, packet.is_keyframe = self._video, TICK, entry.packet.is_keyframe
         packet.dts = self._last_tick = max(
             round(heapq.heappushpop(self._undecoded, time) / TICK), self._last_tick + 1
         )
-        packet.pts, packet.duration = (
-            max(round(time / TICK), self._last_tick),
-            round(self.coding.period / TICK),
-        )
+        packet.pts = max(round(time / TICK), self._last_tick)
+        packet.duration = round(self.coding.period / TICK)
         self._file.mux(packet)
-
-    def close(self) -> None:
-        with self._file:
-            self._file.mux(self._audio.flush() if self._audio else [])
 
 
 def is_excerpt(container: InputContainer, path: Path) -> bool:

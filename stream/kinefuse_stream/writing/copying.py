@@ -3,20 +3,18 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
 
-from kinefuse_stream.address import local
 from kinefuse_stream.reading.frames import AudioPacket, ReadOptions
 from kinefuse_stream.reading.recording import Recording
 from kinefuse_stream.reading.splicing import Piece
-from kinefuse_stream.reading.timeline import seconds
-from kinefuse_stream.writing.audio import AudioTrack
-from kinefuse_stream.writing.encoding import retimed, tag_for_apple
-from kinefuse_stream.writing.formats import MP4_CODECS, choose_format
-from kinefuse_stream.writing.video import EXCERPT
+from kinefuse_stream.reading.timeline import retimed, seconds
+from kinefuse_stream.writing.excerpt import ExcerptFile
+from kinefuse_stream.writing.formats import MP4_CODECS
 
 _MATROSKA_CODECS = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3",
                     "vp8", "ffv1", "prores", "theora")  # fmt: skip
@@ -48,26 +46,19 @@ def coding_of(recording: Recording) -> Coding | None:
     )
 
 
-class PacketCopier:
-    """A file that begins with the first packet given, which must be a keyframe."""
+class PacketCopier(ExcerptFile):
+    """It begins with the first packet given, which must be a keyframe."""
 
     def __init__(self, path: Path, video: av.VideoStream, audio: av.AudioStream | None) -> None:
-        chosen = choose_format(str(path))
-        self._file = av.open(local(path), "w", chosen.muxer)
-        self._file.metadata.update(EXCERPT)
-        self._video = self._file.add_stream_from_template(video, opaque=True)
-        tag_for_apple(self._video, chosen)
-        self._audio = audio and AudioTrack(self._file, audio, chosen)
+        super().__init__(path, video)
+        if audio:
+            self.add_sound(audio)
         self._decoded_at = -math.inf
-        self.origin: float | None = None  # the time of its first frame
 
     def write(self, packet: av.Packet[Any], time: float) -> None:
         self.origin = time if self.origin is None else self.origin
-        shift = (
-            time
-            - self.origin
-            - seconds(packet.dts or 0 if packet.pts is None else packet.pts, packet.time_base)
-        )
+        stamp = packet.dts or 0 if packet.pts is None else packet.pts
+        shift = time - self.origin - seconds(stamp, packet.time_base)
         if time < self.origin:  # an open group's leading frames cannot be decoded
             return
         if packet.dts is not None:
@@ -76,15 +67,6 @@ class PacketCopier:
                 return
             self._decoded_at = decoded_at
         self._file.mux(retimed(packet, self._video, shift))
-
-    def write_audio(self, sound: AudioPacket, time: float) -> None:
-        if self._audio and self.origin is not None and time >= self.origin:
-            self._file.mux(self._audio.encode(sound, time - self.origin))
-
-    def close(self) -> None:
-        with self._file:
-            if self._audio:
-                self._file.mux(self._audio.flush())
 
 
 def copy_clip(pieces: Sequence[Piece], path: Path, most_lead: float) -> float | None:
@@ -110,13 +92,13 @@ def copy_clip(pieces: Sequence[Piece], path: Path, most_lead: float) -> float | 
 
 
 def _opened(piece: Piece) -> Recording:
-    return Recording(piece.address, ReadOptions(sound=True))
+    return Recording(piece.address, replace(piece.reading, sound=True))
 
 
 def _packets(recording: Recording, span: ReadOptions) -> Iterator[tuple[av.Packet[Any] | AudioPacket, float]]:
     """After damage, video waits for a keyframe."""
     timeline, end, whole = recording.timeline, span.end or math.inf, False
-    for packet in recording.packets.starting_before(span.start, span.entry, exact=False, margin=0):
+    for packet in recording.packets_asked_for(exact=False, margin=0):
         if packet is None:
             whole = False
         elif packet.stream_index != recording.stream.index:

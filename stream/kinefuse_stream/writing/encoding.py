@@ -120,14 +120,3 @@ def tag_for_apple(stream: av.VideoStream, chosen: Format) -> None:
     """QuickTime and Safari refuse HEVC under FFmpeg's default tag, hev1."""
     if stream.codec_context.codec.canonical_name == "hevc" and chosen.muxer in ("mp4", "mov"):
         stream.codec_context.codec_tag = "hvc1"
-
-
-def retimed(packet: av.Packet[Any], stream: av.stream.Stream, shift: float) -> av.Packet[Any]:
-    """A copy of `packet` for `stream`, `shift` seconds later. Muxing alters the packet that it is given."""
-    assert packet.time_base is not None
-    ticks = round(shift * packet.time_base.denominator / packet.time_base.numerator)
-    copy: av.Packet[Any] = av.Packet(bytes(packet))
-    copy.stream, copy.time_base, copy.is_keyframe = stream, packet.time_base, packet.is_keyframe
-    copy.pts, copy.dts = (None if stamp is None else stamp + ticks for stamp in (packet.pts, packet.dts))
-    copy.duration = packet.duration or 0
-    return copy

@@ -17,13 +17,7 @@ from kinefuse_stream.writing.formats import Format
 from kinefuse_stream.writing.video import VideoWriter
 
 TIMEOUT = 6.0  # seconds; servers pause for a few before they refuse a password
-# For each scheme: its usual port, and something that its servers answer.
-_GREETINGS = {
-    "rtsp": (554, b"OPTIONS * RTSP/1.0\r\nCSeq: 1\r\n\r\n"),
-    "rtmp": (1935, b"\x03" + bytes(1536)),
-    "rtsps": (322, b""),
-    "rtmps": (443, b""),
-}
+_PORTS = {"rtsp": 554, "rtmp": 1935, "rtsps": 322, "rtmps": 443}
 log = logging.getLogger("kinefuse")
 
 
@@ -36,7 +30,7 @@ class Publisher:
         self._connected = self._ever_connected = False
         self._retry_at, self._delays = 0.0, retry_delays()
         try:
-            self._await_answer()
+            _knock(url)
         except OSError as error:
             raise OutputError(f"{self._name}: {network_cause(error)}") from None
 
@@ -44,8 +38,6 @@ class Publisher:
         if time.monotonic() < self._retry_at:
             return
         try:
-            if self._ever_connected and not self._connected:
-                self._await_answer()
             self._writer.write(drawing, frame)
         except (av.FFmpegError, OSError) as error:
             cause = network_cause(error, "" if self._ever_connected else self._url)
@@ -69,16 +61,13 @@ class Publisher:
         with contextlib.suppress(av.FFmpegError, OSError):
             self._writer.close()
 
-    def _await_answer(self) -> None:
-        """av 18 holds the GIL while it connects, so a frozen server would freeze every thread."""
-        try:
-            url = urlsplit(self._url)
-            given_port = url.port
-        except ValueError:
-            raise OSError(0, "malformed URL; percent-encode the password") from None
-        if url.scheme in _GREETINGS:
-            port, greeting = _GREETINGS[url.scheme]
-            with socket.create_connection((url.hostname, given_port or port), TIMEOUT) as server:
-                if greeting:
-                    server.sendall(greeting)
-                    server.recv(1)
+
+def _knock(url: str) -> None:
+    """So that a wrong address is refused before any other output is made."""
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        raise OSError(0, "malformed URL; percent-encode the password") from None
+    if parts.scheme in _PORTS:
+        socket.create_connection((parts.hostname, port or _PORTS[parts.scheme]), TIMEOUT).close()

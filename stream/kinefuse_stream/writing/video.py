@@ -77,7 +77,7 @@ class VideoWriter:
         target, chosen, info = self._target, self._chosen, self._info
         address = "pipe:1" if target == "-" else target if is_broadcast(target) else local(target)
         options = FLUSHING | chosen.options | (tls_options() if scheme_of(target) else {})
-        if self._timeout:  # av 18 ignores its own timeout on outputs
+        if self._timeout:  # the protocol's own, whose error says that it timed out
             options["timeout" if chosen.muxer == "rtsp" else "rw_timeout"] = str(round(self._timeout * 1e6))
         if target == "-" and not info.live:
             _widen_stdout()

@@ -53,7 +53,6 @@ def segmenter_flags[Command: Callable[..., Any]](command: Command) -> Command:
 
 def take_options(flags: dict[str, Any]) -> Options:
     """Remove the segmenter's flags from `flags`, and check them."""
-
     try:
         options = Options(**{name: flags.pop(name) for name in FIELDS})
         Zones(options)

@@ -171,7 +171,6 @@ def _summary(job: Run, took: float, *, stopped: bool) -> str:
 @click.pass_context
 def demo(context: click.Context, /, output: str, **flags: Any) -> int:
     """Make a short scene with a panning camera, and segment it."""
-
     with tempfile.TemporaryDirectory() as folder:
         source, scene = Path(folder, "demo.mp4"), demo_scene()
         Outputs(output=[output], **flags).check(live=False)
@@ -183,7 +182,6 @@ def demo(context: click.Context, /, output: str, **flags: Any) -> int:
 @click.command()
 def devices() -> None:
     """List the cameras."""
-
     cameras = list_cameras()
     for source, description in cameras:
         click.echo(f"{source}\t{description}")

@@ -80,7 +80,6 @@ def scan(quiet: bool, **flags: Any) -> int:
 
 
 def _print_table(job: Scan, *, to_stdout: bool) -> None:
-
     has_clock = any(recording.clock_at(0) for recording in job.findings)
     lines = []
     for recording, found in job.findings.items():
@@ -98,7 +97,6 @@ def _print_table(job: Scan, *, to_stdout: bool) -> None:
 
 
 def _summarise(job: Scan, took: float, written: list[str]) -> None:
-
     read = {recording: found.covered - found.unreadable for recording, found in job.findings.items()}
     earlier = f", {clock_time(job.progress.reused)} of it by an earlier run" * bool(job.progress.reused)
     files = counted(sum(len(recording.files) for recording, seconds in read.items() if seconds > 0), "file")
@@ -109,7 +107,6 @@ def _summarise(job: Scan, took: float, written: list[str]) -> None:
 
 
 def _report_problems(job: Scan) -> int:
-
     problems = problems_in(job.findings)
     for cause in (*(f"{name}: {trouble}" for name, trouble in problems), *job.failed_cuts):
         say(f"kinefuse: {cause}")

@@ -46,7 +46,6 @@ def stop_on_signals() -> None:
 
 def say(message: str, *, to_stdout: bool = False) -> None:
     """A line on stderr, above the progress bar. A file's name cannot send the terminal commands."""
-
     stream = sys.stdout if to_stdout else sys.stderr
     try:
         tqdm.write("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), stream)

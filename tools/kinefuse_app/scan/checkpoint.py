@@ -33,7 +33,10 @@ def fingerprint(address: str) -> str:
 
 
 def settings_digest(options: Options, fps: float | None) -> str:
-    """Options that came after format 1 count only when they are set, so that older scans carry on."""
+    """Options that came after format 1 count only when they are set, so that a job keeps its name.
+
+    By that name a scan left unfinished by an older release is known, and may replace its own outputs.
+    """
     chosen = {
         name: value
         for name, value in asdict(options).items()

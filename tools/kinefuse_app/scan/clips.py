@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +15,7 @@ from kinefuse_app.excerpts import Stretch, encode
 from kinefuse_app.grouping import distinct
 from kinefuse_app.scan.checkpoint import digest
 from kinefuse_app.scan.findings import Findings, clock_time
-from kinefuse_app.scan.period import Span, local
+from kinefuse_app.scan.period import Span, local, merged
 from kinefuse_app.scan.recordings import File, Recording
 from kinefuse_stream.errors import KinefuseError
 from kinefuse_stream.reading.frames import ReadOptions, StreamInfo
@@ -56,10 +57,9 @@ class Cutter:
             span = _padded(recording, event)
             files = recording.files_in(*span)
             coding, *others = {file.probe.coding for file in files}
-            others += [
-                None for one, next_ in itertools.pairwise(files) if next_.offset < one.end - 0.5
-            ]  # overlaps
-            if self.overlay or others or not coding or (self.for_browsers and not coding.plays_in_browsers):
+            overlap = any(later.offset < file.end - 0.5 for file, later in itertools.pairwise(files))
+            is_playable = coding and (coding.plays_in_browsers or not self.for_browsers)
+            if self.overlay or others or overlap or not is_playable:
                 coding = None
             names = numbered(folder.absolute() / (name + (coding.suffix if coding else ".mp4")))
             path = next(name for name in names if identity(name) not in inputs)
@@ -70,7 +70,9 @@ class Cutter:
     def write_moments(self, target: str, findings: Mapping[Recording, Findings]) -> None:
         """In order of the time of day, and where that is not known, after those in the order given."""
         spans = [
-            (recording, *span) for recording, found in findings.items() for span in _merged(recording, found)
+            (recording, *span)
+            for recording, found in findings.items()
+            for span in merged(_padded(recording, event) for event in found.motion)
         ]
         spans.sort(key=lambda span: span[0].clock_at(span[1]) or float("inf"))
         stretches, chapters, files, at = [], [], [], 0.0
@@ -98,18 +100,8 @@ def _caption(recording: Recording, shift: float, time: float) -> str:
 
 
 def _padded(recording: Recording, event: Event) -> Span:
-    end = event.end + PADDING
-    return max(event.start - PADDING, 0), min(
-        end, recording.duration
-    ) if recording.duration > event.end else end
-
-
-def _merged(recording: Recording, found: Findings) -> list[Span]:
-    """So that no footage comes twice."""
-    spans: list[Span] = []
-    for start, end in (_padded(recording, event) for event in found.motion):
-        spans.append((spans.pop()[0] if spans and start <= spans[-1][1] else start, end))
-    return spans
+    last = recording.duration if recording.duration > event.end else math.inf  # a header can understate
+    return max(event.start - PADDING, 0), min(event.end + PADDING, last)
 
 
 def _info(files: Sequence[File]) -> StreamInfo:

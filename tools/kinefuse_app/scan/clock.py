@@ -81,10 +81,8 @@ def _matches(
                 clock, fields = datetime.strptime(match["given"], pattern), _fields(match)
                 date = {name: str(getattr(clock, name)) for name in ("year", "month", "day")}
                 yield match, {"given": _readings(fields | date).get("ymd") if "hour" in fields else clock}
-    for start, patterns in (
-        (text.rfind("/") + 1, _PATTERNS[:4]),
-        (0, _PATTERNS),
-    ):  # the name outranks folders
+    # The name outranks the folders.
+    for start, patterns in ((text.rfind("/") + 1, _PATTERNS[:4]), (0, _PATTERNS)):
         for usual in patterns:
             if found := usual.search(text, start):
                 yield found, _readings(_fields(found))
@@ -101,13 +99,8 @@ def _readings(fields: dict[str, str]) -> dict[str, datetime | None]:
     hour, minute, second = (int(fields.get(name, 0)) for name in ("hour", "minute", "second"))
     if half := fields.get("half"):
         hour = hour % 12 + 12 * (half.lower() == "pm")
-    zone = (
-        UTC
-        if "utc" in fields
-        else datetime.strptime(fields["offset"], "%z").tzinfo
-        if "offset" in fields
-        else None
-    )
+    offset = "Z" if "utc" in fields else fields.get("offset")
+    zone = datetime.strptime(offset, "%z").tzinfo if offset else None
     readings: dict[str, datetime | None] = {}
     for order, (year, month, day) in _dates(fields).items():
         with contextlib.suppress(ValueError):

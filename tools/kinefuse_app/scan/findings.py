@@ -31,9 +31,7 @@ class Highlight:
 class Findings:
     events: list[Event] = field(default_factory=list)
     reached: float = 0  # seconds
-    covered: float = field(
-        default=0, kw_only=True
-    )  # of those, read or unreadable; set once stretches are joined
+    covered: float = field(default=0, kw_only=True)  # of those, read or unreadable; set once joined
     error: str | None = None  # why a file could not be opened, or broke off
     highlights: list[Highlight] = field(default_factory=list)
     heat: Array | None = None  # float32 HEAT_SHAPE: seconds for which each place moved

@@ -29,9 +29,7 @@ VIDEO_SUFFIXES = {
 class Input:
     name: str  # as the user would write it, and safe to show
     address: str  # as any worker can open it
-    found_in: str | None = field(
-        default=None, compare=False
-    )  # the folder or glob, unless it was named itself
+    found_in: str | None = field(default=None, compare=False)  # a folder or glob, unless named itself
 
     @property
     def is_file(self) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Self
@@ -24,6 +25,14 @@ def moment(text: str) -> Moment:
 
 def local(posix: float) -> datetime:
     return datetime.fromtimestamp(posix).astimezone()
+
+
+def merged(spans: Iterable[Span], within: float = 0) -> list[Span]:
+    """Each is joined to the one before, if it starts `within` so many seconds of that one's end."""
+    joined: list[Span] = []
+    for start, end in spans:
+        joined.append((joined.pop()[0] if joined and start - joined[-1][1] <= within else start, end))
+    return joined
 
 
 @dataclass(frozen=True)

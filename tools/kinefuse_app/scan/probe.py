@@ -26,6 +26,7 @@ class Probe:
     info: StreamInfo | None = None
     duration: float | None = None
     measured: bool = False  # whether the duration is that of the video's packets, not a header's
+    head: float = 0  # seconds before its first keyframe, and so before its time 0
     divisible: bool = False  # whether reading can begin anywhere
     entries: Sequence[EntryPoint] = ()
     coding: Coding | None = None
@@ -54,22 +55,24 @@ def probe(source: Input, fps: float | None) -> Probe:
 
 
 def _of_a_file(opened: Recording, path: Path) -> Probe:
-    packets, container, duration, entries = (
-        opened.packets,
-        opened.container,
-        opened.info.duration,
-        list[EntryPoint](),
-    )
+    packets = opened.packets
+    container = opened.container
+    duration = opened.info.duration
+    entries = list[EntryPoint]()
     coding, measured = coding_of(opened), packets.seekable and packets.needs_index
+    head = -min(map(opened.timeline.time_of, packets.head()), default=0)
     if not opened.timeline.timed and path.is_file():
         duration = packets.count() * opened.timeline.period
     elif measured:
         entries, duration = packets.index()
+    elif duration:
+        duration -= head
     size = math.inf if container.format.name == "hls" else container.size or 0
     return Probe(
         replace(opened.info, audio=None),
         duration,
         measured=measured,
+        head=head,
         divisible=packets.seekable and size >= LEAST_BYTE_RATE * (duration or 0),
         entries=entries,
         coding=coding,

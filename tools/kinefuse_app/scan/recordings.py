@@ -12,7 +12,7 @@ from kinefuse.objects.events import Event
 from kinefuse_app.grouping import distinct
 from kinefuse_app.scan.cameras import Names, shared_depth
 from kinefuse_app.scan.inputs import Input
-from kinefuse_app.scan.period import LONGEST_FILE, Period, Span
+from kinefuse_app.scan.period import LONGEST_FILE, Period, Span, merged
 from kinefuse_app.scan.probe import Probe
 from kinefuse_stream.address import stem_of
 from kinefuse_stream.reading.frames import ReadOptions
@@ -30,6 +30,7 @@ class File(NamedTuple):
     probe: Probe
     clock: float | None  # the POSIX time at which it begins
     offset: float = 0  # and where, in its recording
+    sequel: str | None = None  # the file that holds its last frames, if it was cut between keyframes
 
     @property
     def end(self) -> float:
@@ -70,10 +71,10 @@ class Recording:
     def pieces(self, start: float, end: float, reading: ReadOptions, *, shift: float = 0) -> list[Piece]:
         """What to read for that stretch. The times that come out are the recording's, plus `shift`."""
         pieces = []
-        for source, probe, _, offset in self.files_in(start, end):
+        for source, probe, _, offset, sequel in self.files_in(start, end):
             first = max(round(start - offset, 6), 0)
             last = round(end - offset, 6) if end - offset < (probe.duration or math.inf) - _SLACK else None
-            span = replace(reading, start=first, end=last, entry=probe.entry_before(first - 1))
+            span = replace(reading, start=first, end=last, entry=probe.entry_before(first - 1), sequel=sequel)
             pieces.append(Piece(source.address, span, offset + shift, probe.duration, probe.measured))
         return pieces
 
@@ -96,15 +97,13 @@ class Recording:
     def asked_for(self, period: Period) -> list[Span]:
         if not period or self.files[0].clock is None:
             return [(0, math.inf)]
-        spans: list[Span] = []
-        for _, probe, clock, offset in self.files:
-            assert clock is not None
-            for first, last in period.within(clock, clock + (probe.duration or LONGEST_FILE)):
-                start, end = round(offset + first - clock, 3), round(offset + last - clock, 3)
-                spans.append(
-                    (spans.pop()[0] if spans and start - spans[-1][1] < MOST_OVERLAP else start, end)
-                )
-        return [(start, end) for start, end in spans if end - start > 4 * _SLACK]
+        spans = (
+            (round(offset + first - clock, 3), round(offset + last - clock, 3))
+            for _, probe, clock, offset, _ in self.files
+            if clock is not None
+            for first, last in period.within(clock, clock + (probe.duration or LONGEST_FILE))
+        )
+        return [(start, end) for start, end in merged(spans, MOST_OVERLAP) if end - start > 4 * _SLACK]
 
     def gaps(self, period: Period) -> Iterator[Event]:
         """The time after it for which there is no file."""
@@ -125,10 +124,7 @@ class Recording:
 
 def recordings_of(probes: Mapping[Input, Probe], names: Names) -> list[Recording]:
     """Cameras are in the order of their first files, and each one's recordings in order of time."""
-    files = {
-        source: File(source, probe, names.starts.get(source, probe.created) if source.is_file else None)
-        for source, probe in probes.items()
-    }
+    files = {source: File(source, probe, _clock(source, probe, names)) for source, probe in probes.items()}
     spans = {
         source: (file.clock, file.last_clock) for source, file in files.items() if file.clock is not None
     }
@@ -149,10 +145,18 @@ def recordings_of(probes: Mapping[Input, Probe], names: Names) -> list[Recording
     ]
 
 
+def _clock(source: Input, probe: Probe, names: Names) -> float | None:
+    began = names.starts.get(source, probe.created) if source.is_file else None
+    return None if began is None else began + probe.head
+
+
 def _chained(camera: str, files: Sequence[File]) -> list[Recording]:
     recordings: list[Recording] = []
     furthest: Recording | None = None  # a stray copy of one file must not break the chain
     for file in files:
+        if furthest and _finishes(file, last := furthest.files[-1]):
+            longer = replace(last.probe, duration=(last.probe.duration or 0) + file.probe.head)
+            furthest.files[-1] = last._replace(probe=longer, sequel=file.source.address)
         if furthest and _follows(file, furthest.files[-1]):
             repeated = furthest.files[-1].last_clock - (file.clock or 0)  # under a second may be rounding
             furthest.files.append(
@@ -165,6 +169,13 @@ def _chained(camera: str, files: Sequence[File]) -> list[Recording]:
                 furthest.next_clock = file.clock
             furthest = recordings[-1]
     return recordings
+
+
+def _finishes(file: File, last: File) -> bool:
+    """Whether it begins with the rest of that one's last group of pictures."""
+    is_alike = file.probe.coding is not None and file.probe.coding == last.probe.coding
+    began = (file.clock or 0) - file.probe.head
+    return bool(file.probe.head) and is_alike and abs(began - last.last_clock) < MOST_GAP
 
 
 def _follows(file: File, last: File) -> bool:

@@ -73,11 +73,9 @@ class _Contents:
     def _add_events(self, recording: Recording, found: Findings) -> None:
         moments = found.best_moments()
         for event in found.motion:
-            file, best, cut = (
-                recording.file_at(event.start),
-                moments.get(event),
-                self._cuts.get((recording, event)),
-            )
+            file = recording.file_at(event.start)
+            best = moments.get(event)
+            cut = self._cuts.get((recording, event))
             self.events.append(
                 {
                     "camera": len(self.cameras),

@@ -64,7 +64,7 @@ def _without_stray_failures(recordings: list[Recording], period: Period) -> list
     }
 
     def matters(recording: Recording) -> bool:
-        _, found, clock, _ = recording.files[0]
+        _, found, clock, *_ = recording.files[0]
         return (
             not found.error or clock is None or bool(period.within(clock, clock + longest[recording.camera]))
         )

@@ -38,13 +38,11 @@ class Feed(Listener):
         troubles: Callable[[], Iterable[str | None]] = tuple,
         save: Callable[[Options], None] | None = None,
     ) -> None:
-        self.camera, self._source, self.segmenter, self._troubles, self._save = (
-            camera,
-            source,
-            segmenter,
-            troubles,
-            save,
-        )
+        self.camera = camera
+        self._source = source
+        self.segmenter = segmenter
+        self._troubles = troubles
+        self._save = save
         self.history, self.options = History(archive), segmenter.options
         self.stats: RunStats | None = None
         self.on_frame: Callable[[], object] = lambda: None

@@ -25,11 +25,9 @@ _HEADERS = {
 
 class Server:
     def __init__(self, host: str, port: int, token: str | None, feeds: Sequence[Feed]) -> None:
-        self._access, listener, self._loop = (
-            Access(host, token),
-            _listening(host, port),
-            asyncio.new_event_loop(),
-        )
+        self._access = Access(host, token)
+        listener = _listening(host, port)
+        self._loop = asyncio.new_event_loop()
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         self.url += f"?token={self._access.link_token}" * bool(self._access.link_token)
         app = web.Application(middlewares=[self._guard])
