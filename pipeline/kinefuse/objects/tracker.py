@@ -1,7 +1,7 @@
 """Gives the moving pixels of each frame to objects whose identities last."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -22,6 +22,7 @@ PARTING_AFTER = 0.25  # seconds that a blob must look like two objects before it
 LEAST_VISIBLE = 0.12  # of its area; an object that wins less of a blob is taken to be hidden
 PEER_SIZE, LEAST_PEER = 0.4, 30  # of the other's area, and fine pixels
 PEER_LOOKS = 0.35  # the Bhattacharyya coefficient of their colours
+IN_STEP = 0.3  # of the usual leeway between velocities that are alike
 COVERED = 0.4  # of an object's box, by a blob's, for it to be in that blob
 
 
@@ -101,7 +102,7 @@ class Tracker:
         for track, blob, cover in zip(self.tracks, assignment(affinity), covered, strict=True):
             if blob >= 0:
                 owners[blob].insert(0, track)
-            elif track.established and cover.max() > COVERED:
+            elif (track.established or track.id) and cover.max() > COVERED:
                 owners[cover.argmax()].append(track)
         return owners
 
@@ -111,19 +112,24 @@ class Tracker:
             return company
         kept: list[Track] = []
         for track in sorted(company, key=_seniority):
-            if kept and (not track.established or self._is_piece(track, kept)):
+            if kept and self._is_piece(track, kept):
                 self.tracks.remove(track)
             else:
                 kept.append(track)
         return kept
 
     def _is_piece(self, track: Track, seniors: list[Track]) -> bool:
+        is_named_newcomer = track.id and track.alone_for < ESTABLISHED_AFTER
+        if is_named_newcomer and all(_are_strangers(track, senior) for senior in seniors):
+            return False
+        if not track.established:
+            return True
         if track.alone_for >= INDEPENDENT_AFTER or any(are_abreast(track.box, each.box) for each in seniors):
             track.alone_for += self._elapsed
             return False
         if track.alone_for < DISTINCT_AFTER or track.area < 0.25 * seniors[0].area:
             return any(_alike(track.velocity, senior.velocity) for senior in seniors)
-        in_step = any(_alike(track.velocity, senior.velocity, 0.3) for senior in seniors)
+        in_step = any(_alike(track.velocity, senior.velocity, IN_STEP) for senior in seniors)
         track.in_step_for = in_step * (track.in_step_for + self._elapsed)
         return track.in_step_for > track.alone_for
 
@@ -196,7 +202,7 @@ def _seniority(track: Track) -> tuple[bool, float]:
 def _host(blob: int, owners: list[list[Track]], blobs: Blobs) -> Track | None:
     """The object that a new blob is a piece of: one close by that moves the same way."""
     for other in map(int, neighbours(blobs.boxes, blobs.areas, blob)):
-        if _are_peers(blobs, blob, other):
+        if _are_peers(blobs.areas[[blob, other]].tolist(), (blobs.colours[blob], blobs.colours[other])):
             continue
         for track in owners[other]:
             senior = track.established or other < blob
@@ -208,12 +214,15 @@ def _host(blob: int, owners: list[list[Track]], blobs: Blobs) -> Track | None:
     return None
 
 
-def _are_peers(blobs: Blobs, one: int, other: int) -> bool:
-    """Whether two blobs are of like size and unlike colours, as neighbours are, and pieces seldom."""
-    smaller, larger = sorted(blobs.areas[[one, other]].tolist())
-    if smaller <= max(PEER_SIZE * larger, LEAST_PEER):
-        return False
-    return likeness(blobs.colours[one], blobs.colours[other]) < PEER_LOOKS
+def _are_peers(areas: Sequence[float], colours: Sequence[Array]) -> bool:
+    """Whether two things are of like size and unlike colours, as neighbours are, and pieces seldom."""
+    return min(areas) > max(PEER_SIZE * max(areas), LEAST_PEER) and likeness(*colours) < PEER_LOOKS
+
+
+def _are_strangers(one: Track, other: Track) -> bool:
+    """Peers that do not move as one. However briefly they have been seen apart, they are two."""
+    are_peers = _are_peers((one.area, other.area), (one.colours, other.colours))
+    return are_peers and not _alike(one.velocity, other.velocity, IN_STEP)
 
 
 def _is_scattered(blobs: Blobs, blob: int) -> bool:
