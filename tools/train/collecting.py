@@ -27,8 +27,8 @@ from train.scenes import restaged_clip, synthetic_clip
 from train.textures import Library
 
 STEP = 1 / 32  # of the stored measurements
-EASY_KEPT = 0.2  # of the frames that the network gets right, which teach little
-REAL = 0.35  # of the clips
+KEPT = 0.7  # of the frames, by chance: those that it gets most wrong are mostly beyond any network
+REAL = 0.4  # of the clips
 MISLED = 0.35  # of the clips
 STEADY_WEIGHT = 2.0  # of a sequence that is not DAVIS's, of which there are few
 
@@ -83,18 +83,16 @@ class Collector:
 
 
 def samples_of(clip: Clip, network: Likelihood, dice: Dice) -> Iterator[tuple[Array, Array]]:
-    shown: list[Array] = []  # the measurements, and the odds that were given for them
+    shown: list[Array] = []
     # Above this speed everything is taken for a mover, and below it nothing; the highest are never reached.
     spell = [dice.scale(0.7, 5)] * (2 + dice.below(10)) * dice.chance(MISLED)
     mistakes = iter([0.0] * dice.below(20) * dice.chance(0.5) + spell)
 
     def likelihood(measurements: Array) -> Array:
+        shown.append(measurements)
         if speed := next(mistakes, None):
-            odds = np.repeat(8 * (measurements[:, BRIEF_SPEED, None] - speed), 4, axis=1)
-        else:
-            odds = network(measurements)
-        shown[:] = measurements, odds
-        return odds
+            return np.repeat(8 * (measurements[:, BRIEF_SPEED, None] - speed), 4, axis=1)
+        return network(measurements)
 
     method = AutoMethod(Options(window=1), itertools.count(1), likelihood)
     last = -1.0
@@ -102,17 +100,10 @@ def samples_of(clip: Clip, network: Likelihood, dice: Dice) -> Iterator[tuple[Ar
         shown.clear()
         method.step(ArrayImage(picture), time - last)
         last = time
-        if shown and truth is not None and dice.chance(EASY_KEPT + _error(shown[1], truth)):
+        if shown and truth is not None and dice.chance(KEPT):
             _, channels, *grid = shown[0].shape
             stored = np.rint(shown[0].reshape(channels, -1) / STEP).astype(np.int8)
             yield (
                 cv2.transpose(stored).reshape(*grid, channels),
                 cv2.convertScaleAbs(np.ascontiguousarray(truth), alpha=255),
             )
-
-
-def _error(odds: Array, truth: Array) -> float:
-    """One less the overlap, at one pixel of each four."""
-    moving, judged = truth[::2, ::2, 0] > 0.4, truth[::2, ::2, 1] < 0.5
-    found = odds[0, 0] > 0
-    return np.count_nonzero((found ^ moving) & judged) / (np.count_nonzero((found | moving) & judged) + 1)

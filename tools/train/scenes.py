@@ -15,7 +15,7 @@ from train.textures import Library
 from train.weather import Weather
 from train.world import World
 
-CAMERAS = {"fixed": 0.48, "shake": 0.10, "pan": 0.09, "zoom": 0.04, "walk": 0.17, "drive": 0.07, "fly": 0.05}
+CAMERAS = {"fixed": 0.52, "shake": 0.11, "pan": 0.10, "zoom": 0.04, "walk": 0.14, "drive": 0.05, "fly": 0.04}
 RATES = (1, 2, 5, 5, 8, 10, 10, 12, 15, 15, 20, 25, 25, 25, 25, 30, 30, 30, 50, 60)
 
 

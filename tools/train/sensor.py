@@ -30,9 +30,9 @@ def _exposed(dice: Dice, clip: Clip, harsh: bool) -> Clip:
     contrast, veil, noise, blur = 1.0, 0.0, dice.scale(0.1, 1.5) * dice.chance(0.8), 0.0
     if harsh:
         if dice.chance(0.35):  # night or fog
-            contrast = dice.scale(0.1, 0.7)
+            contrast = dice.scale(0.18, 0.7)
             veil = (1 - contrast) * (dice.between(90, 220) if dice.chance(0.5) else dice.between(0, 25))
-        noise, blur = dice.scale(0.3, 14) * contrast**0.3, dice.between(0.4, 1.2) * dice.chance(0.25)
+        noise, blur = dice.scale(0.3, 12) * contrast**0.5, dice.between(0.4, 1.2) * dice.chance(0.25)
     gain = Wobble(dice, dice.scale(0.01, 0.2) * dice.chance(0.4), dice.scale(0.05, 0.8))
     flicker, grain = dice.scale(0.003, 0.05) * dice.chance(0.1), _grain(dice.below(3))
     is_grey = mixing[0, 1] > 0

@@ -107,7 +107,7 @@ class World:
     def _scenery(self) -> Iterator[Card]:
         """Trees, rocks, fences and posts."""
         dice, library = self._dice, self._library
-        for _ in range(int(dice.scale(1, 30)) if self._camera.travels else dice.below(8) * dice.chance(0.5)):
+        for _ in range(int(dice.scale(1, 20)) if self._camera.travels else dice.below(8) * dice.chance(0.5)):
             time = dice.between(0, self._duration)
             foot, pixel = self._camera.somewhere(dice, time, margin=0.3)
             tall = dice.scale(12, 130) * pixel
