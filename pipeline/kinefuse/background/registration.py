@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinefuse.arrays import Array, Field
-from kinefuse.flow.camera import TERMS, at_samples, is_past, photometric_cost, warped_samples
+from kinefuse.flow.camera import AFFINE, TERMS, at_samples, is_past, photometric_cost, warped_samples
 from kinefuse.flow.robust import robust_fit
 from kinefuse.kernels.compiled import f32, helper, inlined, kernel
 from kinefuse.kernels.formulas import formula
@@ -11,7 +11,6 @@ from kinefuse.kernels.sampling import SAMPLE_STEP, mean, sampled
 
 LEAST_NOISE = 1.5  # grey levels
 CONVERGED = 0.1  # fine pixels
-_AFFINE = 3  # terms; the rest of the flow's estimate stands
 _PERCENT = 100.0  # the gain's unit, which makes its terms about as large as the motion's
 
 
@@ -21,7 +20,7 @@ def register(
 ) -> tuple[Array, Array, float]:
     """Refine the flow's camera on the fine `model` itself, so that errors don't add up from frame to frame.
 
-    No motion is chosen while its cost is under `preference` times the flow's.
+    Only its affine terms change. No motion is chosen while its cost is under `preference` times the flow's.
 
     Returns:
         The (2, TERMS) motion in fine pixels, the (TERMS,) gain less one, and the motion's mean size.
@@ -35,22 +34,22 @@ def register(
     if photometric_cost(observed, warped_samples(model, still, terms, 2), weights) < preference * moving:
         motion = still
 
-    fit = np.zeros((1, 2 * _AFFINE + TERMS))
-    correction, gain = fit[0, : 2 * _AFFINE], fit[0, 2 * _AFFINE :]
+    fit = np.zeros((1, 2 * AFFINE + TERMS))
+    correction, gain = fit[0, : 2 * AFFINE], fit[0, 2 * AFFINE :]
     design, errors = np.empty((fit.size, *weights.shape), np.float32), np.empty_like(terms[:1])
     for _ in range(2):
         expected = warped_samples(model, motion, terms, 2)
-        for term in range(_AFFINE):
+        for term in range(AFFINE):
             _multiply(across, terms[term], 1.0, design[term])
-            _multiply(down, terms[term], 1.0, design[_AFFINE + term])
-            correction[term] = correction[_AFFINE + term] = 0
+            _multiply(down, terms[term], 1.0, design[AFFINE + term])
+            correction[term] = correction[AFFINE + term] = 0
         for term in range(TERMS):
-            _multiply(expected, terms[term], 1.0 / _PERCENT, design[2 * _AFFINE + term])
+            _multiply(expected, terms[term], 1.0 / _PERCENT, design[2 * AFFINE + term])
         for i in range(errors.size):
             errors.flat[i] = observed.flat[i] - expected.flat[i]
         robust_fit(design, errors, weights, fit, LEAST_NOISE, 3)
-        for term in range(2 * _AFFINE):
-            motion[term // _AFFINE, term % _AFFINE] -= correction[term]
+        for term in range(2 * AFFINE):
+            motion[term // AFFINE, term % AFFINE] -= correction[term]
         if not is_past(correction, CONVERGED):
             break
     for term in range(TERMS):

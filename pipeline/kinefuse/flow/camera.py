@@ -9,11 +9,12 @@ from kinefuse.kernels.formulas import formula
 from kinefuse.kernels.maths import length, log, times
 from kinefuse.kernels.sampling import SAMPLE_STEP, mean, origins_of, quantile, remap, sampled
 
-TERMS = 6  # 1, x, y, x², xy, y²
+TERMS, AFFINE = 6, 3  # 1, x, y, x², xy, y²; and the first of them
 SLOW_PAN = 0.3  # coarse pixels a frame, below which a move can pass for none
 LEAST_FLOW_NOISE = 0.01  # coarse pixels
 PHOTOMETRIC_NOISE = 2.0  # grey levels
 STILL_PREFERRED = 1.1  # any move fits a little better than none, as interpolation smooths the noise
+AFFINE_PREFERRED = 1.02
 LEAST_CHANGED = 0.08  # of the picture; with less, it is a mover before a plain wall and not the camera
 
 
@@ -129,7 +130,15 @@ def fit_camera(
     refined = best.copy()
     robust_fit(terms, _stacked(u, v, close), times(weights, close), refined, LEAST_FLOW_NOISE, 2)
     cost = photometric_cost(observed, warped_samples(before, refined, terms, 1), scene)
-    return refined if cost < STILL_PREFERRED * least else best
+    if cost >= STILL_PREFERRED * least:
+        return best
+    # Where the picture is plain the quadratic terms are noise, which adds up in the background model.
+    affine = np.zeros((2, TERMS))
+    for term in range(2 * AFFINE):
+        affine[term // AFFINE, term % AFFINE] = refined[term // AFFINE, term % AFFINE]
+    robust_fit(terms[:AFFINE], _stacked(u, v, close), times(weights, close), affine, LEAST_FLOW_NOISE, 2)
+    plainer = photometric_cost(observed, warped_samples(before, affine, terms, 1), scene)
+    return affine if plainer < AFFINE_PREFERRED * cost else refined
 
 
 @helper
