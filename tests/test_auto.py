@@ -6,6 +6,9 @@ import pytest
 from helpers import WALKERS, overlap, watch
 
 import kinefuse
+from kinefuse.background.subtractor import BackgroundSubtractor
+from kinefuse.flow.pair import PairMatcher
+from kinefuse.spatial.working import Exposure
 from kinefuse.synthetic import Mover, Scene
 
 CAMERAS = {
@@ -121,3 +124,27 @@ def test_burnt_in_text_is_scene_under_a_moving_camera():
         return cv2.putText(picture, "CAMERA 2", (10, 225), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 2)
 
     assert np.mean([result.labels > 0 for result in watch(Scene(props=8, pan=(0.2, 0)), caption)[0]]) < 0.001
+
+
+def test_a_shadow_leaves_no_difference_of_colour():
+    lawn = np.full((120, 160, 3), (40, 160, 90), np.uint8)
+    shaded, exposure = lawn.copy(), Exposure()
+    shaded[40:70, 20:50], shaded[40:70, 100:130] = (20, 80, 45), (60, 60, 60)  # a shadow, and a coat as dark
+    before, now = exposure.frame(lawn, 0), exposure.frame(shaded, 0.04)
+    pair = PairMatcher(before).match(now, before, np.zeros_like(now.soft), 0.04)
+    background = BackgroundSubtractor(before)
+    background.register(now, pair)
+    squares = background.compare(now, pair).chroma_square
+    assert squares[27, 17] < 0.03 * squares[27, 57]
+
+
+def test_a_zoom_that_begins_slowly_is_followed_in_every_frame():
+    still = Scene(props=8, noise=0).frame(0)[0]
+
+    def zoomed(picture, time):
+        view = cv2.getRotationMatrix2D((160, 120), 0, np.exp(0.06 * time**2))
+        return cv2.warpAffine(still, view, (320, 240))
+
+    results, _, _ = watch(Scene(seconds=2), zoomed)
+    growth = [np.log(result.camera[0, 0]) / (0.12 * result.time / 25) for result in results[30:]]
+    assert growth == pytest.approx([1] * len(growth), abs=0.3)

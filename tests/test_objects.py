@@ -27,7 +27,7 @@ def test_an_object_has_its_box_area_and_velocity_against_the_scene(pan):
     assert upper.area == (last.labels == upper.label).sum()
 
 
-@pytest.mark.parametrize(("movers", "seed"), [(2, 1), (3, 2), (8, 12)])
+@pytest.mark.parametrize(("movers", "seed"), [(2, 1), (3, 2), (8, 1), (8, 12)])
 def test_ids_survive_crossings(movers, seed):
     assert switches(crossing_scene(movers, seed)) == 0
 

@@ -1,25 +1,21 @@
 """Arithmetic that is written for one pixel, and runs over whole planes in one vectorised pass.
 
 Unlike an array expression, a formula can branch, keep names for its steps, and give several planes.
-This is the one module that uses numba's low-level extension API.
 """
 
 import ast
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, cast, overload
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, cast, get_args, overload
 
-import numba
 import numpy as np
 from numba import extending, types
-from numba.core import cgutils
 
 from kinefuse.arrays import Array, Field
 from kinefuse.kernels.compiled import OPTIONS
 
 _OPTIONS = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-_PLANE, _SHAPE = types.float32[:, ::1], types.UniTuple(types.intp, 2)
 
 
 class Formula(Protocol):
@@ -41,21 +37,45 @@ def formula(function: Callable[..., Any]) -> Callable[..., Any]:
     Given numbers, it is inlined. Given any mix of numbers and contiguous planes of one shape,
     it is applied at each pixel, and gives a plane for each number that it returns.
     """
-    of_numbers = functools.cache(lambda: numba.njit(_narrowed(function), **_OPTIONS))
+    narrowed = functools.cache(lambda: _narrowed(function))
+    results = len(get_args(function.__annotations__["return"])) or 1
 
-    def typed(typing: Any, *kinds: Any) -> Any:
-        kinds = tuple(kinds[0]) if isinstance(kinds[0], types.BaseTuple) else kinds  # as numba asks again
-        callee = numba.typeof(of_numbers())
-        call = _Call(callee, callee.get_call_type(typing, (types.float32,) * len(kinds), {}), kinds)
-        planes, gives = [kind for kind in kinds if isinstance(kind, types.Array)], call.signature.return_type
-        if not planes:
-            return gives(types.StarArgTuple.from_types(kinds)), call.once
-        if any((plane.ndim, plane.layout) != (2, "C") for plane in planes):
+    def compiled(*arguments: Any) -> Any:
+        return function(*arguments)
+
+    def implementation(*kinds: Any) -> Callable[..., Any] | None:
+        if all(kind == types.float32 for kind in kinds):
+            return narrowed()
+        if any(isinstance(kind, types.Array) and (kind.ndim, kind.layout) != (2, "C") for kind in kinds):
             return None
-        gives = types.UniTuple(_PLANE, len(gives)) if isinstance(gives, types.BaseTuple) else _PLANE
-        return gives(types.StarArgTuple.from_types(kinds)), call.at_every_pixel
+        return _caller(compiled, [isinstance(kind, types.Array) for kind in kinds], results)
 
-    return cast(Callable[..., Any], extending.intrinsic(typed))
+    extending.overload(compiled, jit_options=_OPTIONS, strict=False)(implementation)
+    return compiled
+
+
+def _caller(of_numbers: Callable[..., Any], are_planes: Sequence[bool], results: int) -> Callable[..., Any]:
+    """Casts each argument to float32, and loops over the planes. numba needs each one spelt out."""
+    names, outputs = [f"a{n}" for n in range(len(are_planes))], [f"out{n}" for n in range(results)]
+    numbers = (
+        f"f32({name}{'.flat[i]' * is_plane})" for name, is_plane in zip(names, are_planes, strict=True)
+    )
+    call = f"of_numbers({', '.join(numbers)})"
+    body = [f"return {call}"]
+    if any(are_planes):
+        body = [
+            *(f"{output} = empty({names[are_planes.index(True)]}.shape, f32)" for output in outputs),
+            f"for i in range(out0.size): {', '.join(f'{output}.flat[i]' for output in outputs)} = {call}",
+            f"return {', '.join(outputs)}",
+        ]
+    scope: dict[str, Any] = {
+        "__name__": __name__,
+        "of_numbers": of_numbers,
+        "f32": np.float32,
+        "empty": np.empty,
+    }
+    exec("\n    ".join([f"def caller({', '.join(names)}):", *body]), scope)
+    return cast(Callable[..., Any], scope["caller"])
 
 
 def _narrowed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -75,51 +95,6 @@ def _narrowed(function: Callable[..., Any]) -> Callable[..., Any]:
     module = Narrow().visit(ast.parse(inspect.getsource(function)))
     module.body[0].decorator_list = []
     ast.increment_lineno(module, function.__code__.co_firstlineno - 1)
-    exec(
-        compile(module, function.__code__.co_filename, "exec"),
-        names,
-        defined := dict[str, Callable[..., Any]](),
-    )
+    defined: dict[str, Callable[..., Any]] = {}
+    exec(compile(module, function.__code__.co_filename, "exec"), names, defined)
     return defined[function.__name__]
-
-
-class _Call(NamedTuple):
-    """Emits a call of a formula. Its methods take what numba gives an intrinsic's code generator."""
-
-    callee: Any
-    signature: Any
-    kinds: tuple[Any, ...]  # of the caller's arguments
-
-    def once(self, context: Any, builder: Any, _: Any, packed: Any, index: Any = None) -> Any:
-        arguments = zip(cgutils.unpack_tuple(builder, packed[0]), self.kinds, strict=True)
-        numbers = [_number(context, builder, value, kind, index) for value, kind in arguments]
-        return context.get_function(self.callee, self.signature)(builder, numbers)
-
-    def at_every_pixel(self, context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-        gives, several = signature.return_type, signature.return_type != _PLANE
-        first = next(n for n, kind in enumerate(self.kinds) if isinstance(kind, types.Array))
-        plane = builder.extract_value(packed[0], first)
-        model = context.make_array(self.kinds[first])(context, builder, plane)
-        results = [
-            context.compile_internal(builder, _blank, _PLANE(_SHAPE), [model.shape])
-            for _ in range(len(gives) if several else 1)
-        ]
-        targets = [context.make_array(_PLANE)(context, builder, result).data for result in results]
-        with cgutils.for_range(builder, model.nitems) as loop:
-            found = self.once(context, builder, signature, packed, loop.index)
-            for n, target in enumerate(targets):
-                value = builder.extract_value(found, n) if several else found
-                builder.store(value, builder.gep(target, [loop.index]))
-        return context.make_tuple(builder, gives, results) if several else results[0]
-
-
-def _number(context: Any, builder: Any, value: Any, kind: Any, index: Any) -> Any:
-    """A plane's pixel at a flat index, or a number itself, as float32."""
-    if isinstance(kind, types.Array):
-        pixel = builder.gep(context.make_array(kind)(context, builder, value).data, [index])
-        value, kind = context.unpack_value(builder, kind.dtype, pixel), kind.dtype
-    return context.cast(builder, value, kind, types.float32)
-
-
-def _blank(shape: tuple[int, int]) -> Field:
-    return np.empty(shape, np.float32)
