@@ -26,7 +26,7 @@ from kinefuse.spatial.working import Exposure, WorkingFrame, downscale_factor, p
 
 SWEEPS = 2
 PARALLAX_HABIT = 0.15  # the part of the time that any place stirs before a moving camera
-SIDE_TRUST = 0.15  # at the sides of a moving view, where near scenery sweeps past too fast for the flow
+BORDER_TRUST = 0.15  # round a moving view, where scenery is new to the model or too fast for the flow
 
 
 def default_window(factor: int) -> int:
@@ -172,7 +172,8 @@ class AutoMethod:
         seen, row, factor, step = self._seen, track.label - 1, self._factor, 0 if change else self._elapsed
         left, top, right, bottom = (factor * seen.boxes[row]).tolist()
         (x, y), (u, v) = track.speedometer.velocity, seen.velocities[row].tolist()
-        is_at_a_side = left <= 0 or right >= factor * (self._rough.shape[1] - 1)
+        height, width = self._rough.shape
+        is_cut_off = min(left, top, factor * (width - 1) - right, factor * (height - 1) - bottom) <= 0
         return Observation(
             id=track.id,
             label=track.label,
@@ -184,5 +185,5 @@ class AutoMethod:
             sureness=float(seen.sureness[row]),
             stirring=0 if change else float(seen.stirring[row]),
             habit=max(float(track.habit), 0 if self.is_steady else PARALLAX_HABIT),
-            trust=SIDE_TRUST if is_at_a_side and not self.is_steady else 1,
+            trust=BORDER_TRUST if is_cut_off and not self.is_steady else 1,
         )
