@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import cv2
@@ -8,6 +9,9 @@ from helpers import WALKERS, overlap, watch
 import kinefuse
 from kinefuse.background.subtractor import BackgroundSubtractor
 from kinefuse.flow.pair import PairMatcher
+from kinefuse.methods.auto import AutoMethod
+from kinefuse.options import Options
+from kinefuse.spatial.images import ArrayImage
 from kinefuse.spatial.working import Exposure
 from kinefuse.synthetic import Mover, Scene
 
@@ -148,3 +152,15 @@ def test_a_zoom_that_begins_slowly_is_followed_in_every_frame():
     results, _, _ = watch(Scene(seconds=2), zoomed)
     growth = [np.log(result.camera[0, 0]) / (0.12 * result.time / 25) for result in results[30:]]
     assert growth == pytest.approx([1] * len(growth), abs=0.3)
+
+
+def test_what_keeps_pace_with_a_shaking_scene_is_let_go():
+    def obstinate(measurements):  # it takes one place for a mover, whatever it is shown
+        odds = np.full((1, 4, *measurements.shape[2:]), -9, np.float32)
+        odds[..., 30:40, 40:50] = 9
+        return odds
+
+    method = AutoMethod(Options(window=1), itertools.count(1), obstinate)
+    scene = Scene(seconds=4, shake=0.008, contrast=60, noise=0, props=20)
+    labelled = [method.step(ArrayImage(picture), 0.04).rough.any() for picture, _ in scene]
+    assert any(labelled) and np.mean(labelled[25:]) < 0.5

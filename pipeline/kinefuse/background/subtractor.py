@@ -71,9 +71,9 @@ class BackgroundSubtractor:
         haste = 1 + (MOST_HASTE - 1) * min(self._shift, 1.0)
         self._model = learnt(self._model, self._comparison, frame, movers, clock, haste)
 
-    def absorb(self, pair: FramePair, labels: Labels, hold: float) -> Labels | None:
+    def absorb(self, pair: FramePair, labels: Labels, speeds: Field, hold: float) -> Labels | None:
         """Make scene of the objects that are at rest. Returns their coarse pixels, if there are any."""
-        rested, ghostly = at_rest(labels, self._comparison, pair, float(hold), self._has_stirred)
+        rested, ghostly = at_rest(labels, self._comparison, pair, speeds, float(hold), self._has_stirred)
         self._ghostly_for = ghostly * (self._ghostly_for + pair.clock.elapsed)
         resting = (rested | (self._ghostly_for > GHOST_AFTER)).view(np.uint8)
         if not resting.any():

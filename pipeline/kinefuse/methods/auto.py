@@ -25,7 +25,7 @@ from kinefuse.spatial.images import ArrayImage, Image
 from kinefuse.spatial.working import Exposure, WorkingFrame, downscale_factor, padded
 
 SWEEPS = 2
-PARALLAX_HABIT = 0.15  # the part of the time that any place stirs before a moving camera
+PARALLAX_HABIT = 0.25  # the part of the time that any place stirs before a moving camera
 BORDER_TRUST = 0.15  # round a moving view, where scenery is new to the model or too fast for the flow
 
 

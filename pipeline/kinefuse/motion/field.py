@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from kinefuse.arrays import Array, Field, Labels
-from kinefuse.background.resting import CHANGED
+from kinefuse.background.resting import CHANGED, DRIFT
 from kinefuse.background.subtractor import BackgroundSubtractor
 from kinefuse.flow.pair import FramePair
 from kinefuse.kernels.compiled import f32, i32, kernel
@@ -17,6 +17,7 @@ from kinefuse.spatial.working import WorkingFrame
 
 FORGETTING = 1.5  # seconds that the network needs to forget a mover, as it is shown its own past
 SURE = f32(12)  # log-odds
+ANY_SPEED = 1e6
 SPECK, MOST_SPECK = -1.5, 12  # log-odds, and fine pixels
 FROZEN, FROZEN_SIDE = 0.02, 15  # square grey levels from the model, over so many coarse pixels a side
 BETA = 0.15  # log-odds for each neighbour that agrees
@@ -39,7 +40,7 @@ class MotionField:
         self._history = advanced(self._history, pair)
         measure(frame, previous.luma, pair, comparison, self._history, self._tensor[0])
         if self._released.any():
-            unchanged = pair.camera_error < CHANGED * pair.noise
+            unchanged = (pair.camera_error < CHANGED * pair.noise) | (self._speeds() < DRIFT)
             self._released = (self._released - pair.clock.elapsed).clip(0) * unchanged
         # In a picture without noise, such as a test card, the network would go by looks alone.
         is_frozen = cv2.blur(comparison.square + pair.was_mover, (FROZEN_SIDE,) * 2) < FROZEN
@@ -50,8 +51,14 @@ class MotionField:
 
     def release(self, pair: FramePair, labels: Labels, hold: float) -> None:
         """From the next frame on, ghosts and objects that have rested for `hold` seconds are scene."""
-        if (place := self.background.absorb(pair, labels, hold)) is not None:
+        if (place := self.background.absorb(pair, labels, self._speeds(), hold)) is not None:
             self._released[place] = FORGETTING
+
+    def _speeds(self) -> Field:
+        """Over the last second. Before a steady camera the picture itself shows more, and none is slow."""
+        if self.background.is_steady:
+            return np.full_like(self.belief, ANY_SPEED)
+        return cv2.magnitude(self._history.long_u, self._history.long_v)
 
     def relight(self, frame: WorkingFrame) -> None:
         self.background.relight(frame, self.belief)
