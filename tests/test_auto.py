@@ -132,6 +132,7 @@ def test_burnt_in_text_is_scene_under_a_moving_camera():
 
 def test_a_shadow_leaves_no_difference_of_colour():
     lawn = np.full((120, 160, 3), (40, 160, 90), np.uint8)
+    lawn[:25], lawn[-25:] = 255, 0  # or it would be taken for fog, and stretched
     shaded, exposure = lawn.copy(), Exposure()
     shaded[40:70, 20:50], shaded[40:70, 100:130] = (20, 80, 45), (60, 60, 60)  # a shadow, and a coat as dark
     before, now = exposure.frame(lawn, 0), exposure.frame(shaded, 0.04)
