@@ -162,6 +162,11 @@ def test_what_keeps_pace_with_a_shaking_scene_is_let_go():
         return odds
 
     method = AutoMethod(Options(window=1), itertools.count(1), obstinate)
-    scene = Scene(seconds=4, shake=0.008, contrast=60, noise=0, props=20)
-    labelled = [method.step(ArrayImage(picture), 0.04).rough.any() for picture, _ in scene]
+    still, random, labelled = Scene(contrast=12, noise=0).frame(0)[0], np.random.default_rng(0), []
+    still[60:80, 80:100] = np.kron([[0, 255], [255, 0]], np.ones((10, 10)))[..., None]
+    for _ in range(100):
+        shaken = cv2.warpAffine(
+            still, np.c_[np.eye(2), random.normal(0, 1, 2)], (320, 240), borderMode=cv2.BORDER_REFLECT
+        )
+        labelled.append(method.step(ArrayImage(shaken), 0.1).rough.any())
     assert any(labelled) and np.mean(labelled[25:]) < 0.5
