@@ -12,6 +12,8 @@ import pytest
 from helpers import about, decoded, ffmpeg, probe, records, spans, variant
 
 from kinefuse.synthetic import Mover, Scene
+from kinefuse_app.scan.inputs import Input
+from kinefuse_app.scan.probe import probe as probe_input
 from kinefuse_stream.writing.video import save_video
 
 BEGINS, SECONDS = datetime(2026, 3, 14, 23, 59, 40), 40
@@ -168,3 +170,8 @@ def test_footage_that_two_files_share_counts_once(whole, cli):
     )
     Path("bad.mp4").touch()
     assert cli("scan", "bad.mp4", "-o", "m.mp4", "-y").status == 1 and decoded("m.mp4")
+
+
+def test_a_bare_bitstream_lasts_as_long_as_all_its_frames(whole):
+    ffmpeg("-i", whole, "-an", "-c", "copy", "bare.h264")
+    assert probe_input(Input("bare.h264", "bare.h264"), 10).duration == pytest.approx(SECONDS)

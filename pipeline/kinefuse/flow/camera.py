@@ -127,8 +127,8 @@ def fit_camera(
         best, least = (motion, cost) if cost < least else (best, least)
     # A slow pan passes for none, so the winner is fitted again to the flow that is close to it.
     close = _is_close(u, v, at_samples(best[0], terms), at_samples(best[1], terms))
-    refined = best.copy()
-    robust_fit(terms, _stacked(u, v, close), times(weights, close), refined, LEAST_FLOW_NOISE, 2)
+    refined, close_flow, close_weights = best.copy(), _stacked(u, v, close), times(weights, close)
+    robust_fit(terms, close_flow, close_weights, refined, LEAST_FLOW_NOISE, 2)
     cost = photometric_cost(observed, warped_samples(before, refined, terms, 1), scene)
     if cost >= STILL_PREFERRED * least:
         return best
@@ -136,7 +136,7 @@ def fit_camera(
     affine = np.zeros((2, TERMS))
     for term in range(2 * AFFINE):
         affine[term // AFFINE, term % AFFINE] = refined[term // AFFINE, term % AFFINE]
-    robust_fit(terms[:AFFINE], _stacked(u, v, close), times(weights, close), affine, LEAST_FLOW_NOISE, 2)
+    robust_fit(terms[:AFFINE], close_flow, close_weights, affine, LEAST_FLOW_NOISE, 2)
     plainer = photometric_cost(observed, warped_samples(before, affine, terms, 1), scene)
     return affine if plainer < AFFINE_PREFERRED * cost else refined
 

@@ -40,8 +40,8 @@ class Evidence:
         """Whether it is moving."""
         step, girth = complex(*seen.velocity) * (time - self._seen_at) / frame_size, seen.girth / frame_size
         self._seen_at = time
-        self._place = self._place + step
-        self._flow = self._flow + complex(*seen.flow) / frame_size
+        self._place += step
+        self._flow += complex(*seen.flow) / frame_size
         self._reach, self._path = max(self._reach, abs(self._place)), self._path + abs(step)
         stirs, strode = seen.stirring > STIRRING + seen.habit / 2, self._has_strode(time)
         if not (stirs or strode):

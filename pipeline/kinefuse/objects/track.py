@@ -95,9 +95,9 @@ class Track:
         self.box = [edge + resizing * (outline - edge) for edge, outline in zip(aligned, seen, strict=True)]
         self.learning = 0.5 * resizing
         self.speedometer.set(seen, blobs.centroids[row].tolist(), self.velocity)
-        self.seen_for = self.seen_for + elapsed
+        self.seen_for += elapsed
         self.lost_for = 0
-        self.unsure_for = self.unsure_for * (trust < 0.5)
+        self.unsure_for *= trust < 0.5
 
 
 def _displacement(near: float, far: float, near_clipped: bool, far_clipped: bool) -> float:

@@ -12,7 +12,7 @@ import av.format
 from av.container import InputContainer
 
 from kinefuse_stream.reading.complaints import complained, complaints
-from kinefuse_stream.reading.timeline import decoding_time, has_flag, seconds
+from kinefuse_stream.reading.timeline import decoding_time, has_flag, seconds, showing_time
 
 type Packet = av.Packet[Any]
 
@@ -76,7 +76,7 @@ class Demuxer:
             at_joint = self._suspect and packet.is_keyframe and not self._lost
             ahead = _RESTART_AT_JOINT if at_joint else _RESTART_AHEAD
             if step < -_RESTART_BACK or (self._may_restart and step > ahead):
-                self.shift = max(last - stored, self._shown_at - _showing_time(packet)) + self._period
+                self.shift = max(last - stored, self._shown_at - showing_time(packet)) + self._period
                 self._restarted, missing = True, not packet.is_keyframe
             elif self._suspect and step > 1.5 * max(self._steps):
                 missing = True
@@ -85,7 +85,7 @@ class Demuxer:
             elif step > 0:
                 self._steps.append(step)
         self._decoded_at = stored + self.shift
-        self._shown_at = max(self._shown_at, _showing_time(packet) + self.shift)
+        self._shown_at = max(self._shown_at, showing_time(packet) + self.shift)
         return missing
 
     def _is_from_another_recording(self, sound: Packet) -> bool:
@@ -100,7 +100,7 @@ class Demuxer:
         if self.shift:
             ticks = round(self.shift / seconds(1, packet.time_base))
             packet.pts, packet.dts = (None if at is None else at + ticks for at in (packet.pts, packet.dts))
-        end = _showing_time(packet) + seconds(packet.duration or 0, packet.time_base)
+        end = showing_time(packet) + seconds(packet.duration or 0, packet.time_base)
         self.last_stamp = max(self.last_stamp, end)
         return packet
 
@@ -155,7 +155,3 @@ class Demuxer:
                 errors = 0
                 yield packet
         self.broke_off = True
-
-
-def _showing_time(packet: Packet) -> float:
-    return seconds((packet.dts if packet.pts is None else packet.pts) or 0, packet.time_base)

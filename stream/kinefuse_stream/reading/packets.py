@@ -133,12 +133,14 @@ class Packets:
 
     def head(self) -> list[Packet]:
         """The video before the first keyframe, which only the decoder of the file before can use."""
+        if not self._timeline.timed:  # and `count` needs the packets that finding the origin would take
+            return []
         self.find_origin()
         video = filter(self._is_video, self._opening or [])
         head = itertools.takewhile(
             lambda each: not each.is_keyframe and self._timeline.time_of(each) < 0, video
         )
-        return list(head) if self._timeline.timed else []
+        return list(head)
 
     def starting_before(
         self, time: float, entry: EntryPoint | None, *, exact: bool, margin: float = 0.5

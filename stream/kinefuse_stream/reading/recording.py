@@ -92,10 +92,10 @@ class Recording:
         reading, last = self._reading, None
         for packet in self.packets.starting_before(reading.start, reading.entry, exact=exact, margin=margin):
             if packet is not None and packet.stream_index == self.stream.index:
-                last = decoding_time(packet)
+                last = packet
             yield packet
-        if reading.sequel and last is not None:
-            yield from self._head_of(reading.sequel, last + self.timeline.period)
+        if reading.sequel and last is not None and (decoded_at := decoding_time(last)) is not None:
+            yield from self._head_of(reading.sequel, decoded_at + self.timeline.period)
 
     def _head_of(self, sequel: str, due: float) -> list[av.Packet[Any]]:
         """Moved in time, so that its first packet is `due` to be decoded then."""

@@ -73,6 +73,10 @@ def decoding_time(packet: av.Packet[Any]) -> float | None:
     return None if packet.dts is None else seconds(packet.dts, packet.time_base)
 
 
+def showing_time(packet: av.Packet[Any]) -> float:
+    return seconds((packet.dts if packet.pts is None else packet.pts) or 0, packet.time_base)
+
+
 class Timeline:
     """Counts frames, and gives each a time that starts at 0 and only rises."""
 
@@ -94,8 +98,7 @@ class Timeline:
         return seconds(stamp, frame.time_base)
 
     def time_of(self, packet: av.Packet[Any]) -> float:
-        stamp = packet.dts if packet.pts is None else packet.pts
-        return seconds(stamp or 0, packet.time_base) - self.origin
+        return showing_time(packet) - self.origin
 
     def place(self, frame: av.VideoFrame, *, after_gap: bool) -> tuple[int, float]:
         stamp = self.stamp_of(frame)

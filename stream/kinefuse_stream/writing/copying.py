@@ -12,7 +12,7 @@ import av
 from kinefuse_stream.reading.frames import AudioPacket, ReadOptions
 from kinefuse_stream.reading.recording import Recording
 from kinefuse_stream.reading.splicing import Piece
-from kinefuse_stream.reading.timeline import retimed, seconds
+from kinefuse_stream.reading.timeline import retimed, seconds, showing_time
 from kinefuse_stream.writing.excerpt import ExcerptFile
 from kinefuse_stream.writing.formats import MP4_CODECS
 
@@ -57,8 +57,7 @@ class PacketCopier(ExcerptFile):
 
     def write(self, packet: av.Packet[Any], time: float) -> None:
         self.origin = time if self.origin is None else self.origin
-        stamp = packet.dts or 0 if packet.pts is None else packet.pts
-        shift = time - self.origin - seconds(stamp, packet.time_base)
+        shift = time - self.origin - showing_time(packet)
         if time < self.origin:  # an open group's leading frames cannot be decoded
             return
         if packet.dts is not None:
